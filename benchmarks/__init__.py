@@ -1,0 +1,1 @@
+"""Speed, memory and cost measurements, each a ratio within one run."""

@@ -1,0 +1,1 @@
+"""Pure passes over sessions and tasks. They know no agent and do no I/O."""

@@ -1,0 +1,1 @@
+"""Keep an app's requests inside a context budget."""

@@ -1,0 +1,21 @@
+"""The entry point. It hands the all-day commands over before click loads."""
+
+import sys
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if "--help" not in arguments and "-h" not in arguments:
+        if arguments[:2] == ["hook", "run"]:
+            from carrycost.cli.hook_run import main as run_hook
+
+            sys.exit(run_hook(arguments[2:]))
+        if arguments[:1] == ["statusline"]:
+            from carrycost.cli.statusline_run import main as run_statusline
+
+            sys.exit(run_statusline(arguments[1:]))
+    from carrycost.cli.root import root
+
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    root(prog_name="carrycost")

@@ -1,0 +1,70 @@
+"""The command group: loads one command's module on demand and turns errors into exit codes."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+import click
+
+from carrycost import __version__
+from carrycost.cli.output import fail
+from carrycost.errors import CarrycostError
+
+# Each command is `command` in the module of its name.
+STEPS = {
+    "Measure: what am I paying to carry?": ("profile", "explain", "usage", "report", "doctor"),
+    "Decide: which one change saves most?": ("advise", "whatif"),
+    "Fix: make it smaller where it enters": ("digest", "hook", "proxy", "tools", "rule"),
+    "Enforce: keep my own app inside a budget": ("budget",),
+    "Prove: did a finished task get cheaper?": ("verify", "tasks"),
+    "Also": ("demo", "statusline", "store", "export", "completion"),
+}
+_COMMANDS = [name for names in STEPS.values() for name in names]
+_OWN_FLAGS = ("-h", "--help", "--version")
+
+
+class _Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"carrycost.cli.{cmd_name}").command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Run `profile` when the first word is none, one of its flags, or a path."""
+        first = args[0] if args else "-"
+        is_for_profile = first.startswith("-") or os.sep in first or os.path.exists(first)
+        if is_for_profile and first not in (*_COMMANDS, *_OWN_FLAGS) and not ctx.resilient_parsing:
+            ctx.meta["bare"] = not args
+            args = ["profile", *args]
+        return super().parse_args(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in STEPS.items():
+            commands = [(name, self.get_command(ctx, name)) for name in names]
+            with formatter.section(title.rstrip("?")):
+                formatter.write_dl(
+                    [(f"{name:10}", c.get_short_help_str(66)) for name, c in commands if c]
+                )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CarrycostError as error:
+            fail(*str(error).splitlines())
+        except BrokenPipeError:
+            raise  # click ends quietly when a pager closes
+        except OSError as error:
+            fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="carrycost %(version)s")
+def root() -> None:
+    """Find what your LLM agent pays to carry in its context, and pay less.
+
+    With no command, carrycost profiles the logs of every agent on this machine.
+    """

@@ -1,0 +1,1 @@
+"""Replace bulk text with a summary that still answers the question."""

@@ -1,0 +1,1 @@
+"""Code that sits inside another program: hooks, MCP, SDK wrappers, git."""

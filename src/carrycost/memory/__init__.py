@@ -1,0 +1,1 @@
+"""Tiered memory that fills the budget's memory allowance."""

@@ -1,0 +1,1 @@
+"""The neutral model that every reader writes and every analysis reads."""

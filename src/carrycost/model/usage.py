@@ -1,0 +1,60 @@
+"""What a provider bills for one request, and on which terms."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Tier = Literal["standard", "batch", "flex", "priority", "ultrafast"]
+
+
+class Usage(Struct, frozen=True, array_like=True, gc=False):
+    """Token counts in four disjoint buckets, whatever the provider's own convention.
+
+    `cache_write_1h` and `cache_write_12h` are parts of `cache_write`, and `reasoning` is a part
+    of `output`. Writes outside those parts have the provider's default TTL.
+    """
+
+    uncached_input: int = 0
+    cache_write: int = 0
+    cache_read: int = 0
+    output: int = 0
+    cache_write_1h: int = 0
+    cache_write_12h: int = 0
+    reasoning: int = 0
+    web_searches: int = 0
+
+    @property
+    def prompt(self) -> int:
+        """The whole input, cached or not."""
+        return self.uncached_input + self.cache_write + self.cache_read
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.uncached_input + other.uncached_input,
+            self.cache_write + other.cache_write,
+            self.cache_read + other.cache_read,
+            self.output + other.output,
+            self.cache_write_1h + other.cache_write_1h,
+            self.cache_write_12h + other.cache_write_12h,
+            self.reasoning + other.reasoning,
+            self.web_searches + other.web_searches,
+        )
+
+
+class Terms(Struct, frozen=True, array_like=True, gc=False):
+    """What besides the model and the date decides a request's rates."""
+
+    tier: Tier = "standard"
+    fast: bool = False
+    regional: bool = False
+
+
+STANDARD = Terms()
+
+
+class Pass(Struct, frozen=True, array_like=True, gc=False):
+    """Work that the provider did and billed inside a request, besides the final answer."""
+
+    name: str
+    model: str
+    usage: Usage

@@ -1,0 +1,158 @@
+"""Published prices: genai-prices, and our own table for the models that it lacks."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from functools import cache
+from importlib import resources
+from typing import Any
+
+from carrycost.model.money import to_units
+from carrycost.pricing.names import is_bedrock, maker_spelling, model_name, without_route
+from carrycost.pricing.price_file import parse_prices
+from carrycost.pricing.rates import Card, Period, Steps
+
+_MILLION = 1_000_000
+_KEYS = {
+    "uncached_input": ("input_mtok", _MILLION),
+    "cache_write": ("cache_write_mtok", _MILLION),
+    "cache_write_1h": ("cache_write_1h_mtok", _MILLION),
+    "cache_read": ("cache_read_mtok", _MILLION),
+    "output": ("output_mtok", _MILLION),
+    "web_search": ("web_searches_kcount", 1_000),
+}
+# Where the catalog lists no cache rate, the providers' rule as tenths of the input rate:
+# no discount or fee by default, 2x for an hour (Anthropic), 2.5x for 12 hours (OpenAI).
+_TENTHS_OF_INPUT = {
+    "cache_write": 10,
+    "cache_read": 10,
+    "cache_write_1h": 20,
+    "cache_write_12h": 25,
+}
+# What may follow a listed name without making it another model.
+_SAME_MODEL_SUFFIX = re.compile(
+    r"(?:[-@:_](?:\d{8}|\d{4}-\d{2}-\d{2}|\d{2}-\d{2,4}|0\d\d|\d{4}|v\d(?::\d+)?"
+    r"|latest|preview|exp|customtools|thinking))*"
+)
+
+
+def published_card(model: str) -> Card | None:
+    """Return the model's published prices, or None: a look-alike's are never borrowed."""
+    from genai_prices import data_snapshot
+
+    snapshot = data_snapshot.get_snapshot()
+    for provider, name in _lookups(model):
+        try:
+            _, info = snapshot.find_provider_model(name, None, provider, None)
+        except LookupError:
+            continue
+        if _names_this_model(info.match, name):
+            return _card(model, info)
+    periods = _recent_models().get(model_name(model))
+    return Card(model_name(model), periods) if periods else None
+
+
+def catalog_version() -> str:
+    """Return the installed genai-prices version, without importing the package."""
+    from importlib import metadata
+
+    return metadata.version("genai-prices")
+
+
+def catalog_date(today: date) -> date:
+    """Return the day of the newest price that the catalog knows to have taken effect."""
+    from genai_prices import data_snapshot
+
+    starts = (
+        getattr(entry.constraint, "start_date", date.min)
+        for provider in data_snapshot.get_snapshot().providers
+        for info in provider.models
+        for entry in (*_dated(info), *(info.price_variants or ()))
+    )
+    return max(start for start in starts if start <= today)
+
+
+def _lookups(model: str) -> Iterator[tuple[str | None, str]]:
+    if is_bedrock(model):  # regional endpoints have rates of their own
+        yield "aws", without_route(model)
+    yield None, maker_spelling(model)
+    yield None, model_name(model)
+    provider, _, name = model.lower().partition("/")
+    if name:
+        yield provider, name
+        yield "openrouter", model.lower()
+    elif "." in provider:  # Bedrock's ids for other makers, such as amazon.nova-pro-v1:0
+        yield "aws", provider
+
+
+def _names_this_model(clause: Any, name: str) -> bool:
+    """The catalog's prefix rules also accept `claude-opus-4-50` as `claude-opus-4-5`."""
+    if alternatives := getattr(clause, "or_", None):
+        return any(_names_this_model(alternative, name) for alternative in alternatives)
+    if pattern := getattr(clause, "regex", None):
+        found = re.search(pattern, name)
+        return bool(found and _SAME_MODEL_SUFFIX.fullmatch(name, _stem_end(name, found.end())))
+    stem = getattr(clause, "starts_with", None) or getattr(clause, "contains", None)
+    if stem is None or not clause.is_match(name):
+        return bool(clause.is_match(name))
+    end = _stem_end(name, name.index(stem.lower()) + len(stem))
+    return bool(_SAME_MODEL_SUFFIX.fullmatch(name, end))
+
+
+def _stem_end(name: str, end: int) -> int:
+    """A stem may stop inside a date or at its separator, as `claude-sonnet-4-2025` does."""
+    unfinished = re.search(r"[-@](?:20\d\d)?$", name[:end])
+    return unfinished.start() if unfinished and end < len(name) else end
+
+
+def _dated(info: Any) -> list[Any]:
+    return info.prices if isinstance(info.prices, list) else []
+
+
+def _card(model: str, info: Any) -> Card:
+    periods = [_period(entry.prices, entry.constraint) for entry in _dated(info)]
+    periods = periods or [_period(info.prices, None)]
+    for period in periods:
+        base = period.prices.setdefault("uncached_input", ((0, 0),))  # a free model lists none
+        period.prices.setdefault("output", ((0, 0),))
+        for name, tenths in _TENTHS_OF_INPUT.items():
+            period.prices.setdefault(name, tuple((n, rate * tenths // 10) for n, rate in base))
+    variants: dict[str, list[Period]] = {}
+    for variant in reversed(info.price_variants or []):  # the catalog's first entry wins
+        if len(variant.when) == 1:
+            (term,) = variant.when.values()
+            variants.setdefault(term, []).append(_period(variant.prices, variant.constraint))
+    return Card(model_name(model), periods, variants, context_window=info.context_window)
+
+
+def _period(prices: Any, constraint: Any) -> Period:
+    steps = {
+        name: _steps(price, per)
+        for name, (key, per) in _KEYS.items()
+        if (price := vars(prices).get(key)) is not None
+    }
+    if start := getattr(constraint, "start_date", None):
+        return Period(steps, since=_milliseconds(start, time()))
+    if constraint is None:
+        return Period(steps)
+    epoch = date(1970, 1, 1)
+    hours = _milliseconds(epoch, constraint.start_time), _milliseconds(epoch, constraint.end_time)
+    return Period(steps, hours=hours)
+
+
+def _steps(price: Any, per: int) -> Steps:
+    if isinstance(price, Decimal):
+        return ((0, to_units(price, per)),)
+    tiers = sorted((tier.start, to_units(tier.price, per)) for tier in price.tiers)
+    return ((0, to_units(price.base, per)), *tiers)
+
+
+def _milliseconds(day: date, moment: time) -> int:
+    return int(datetime.combine(day, moment, moment.tzinfo or UTC).timestamp()) * 1000
+
+
+@cache
+def _recent_models() -> dict[str, list[Period]]:
+    table = resources.files(__package__) / "recent_models.toml"
+    return parse_prices(table.read_text("utf-8"), table.name)

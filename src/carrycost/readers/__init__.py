@@ -1,0 +1,1 @@
+"""One reader per agent or ledger form. A reader knows nothing about money."""

@@ -1,0 +1,1 @@
+"""Results as terminal text, JSON, CSV, Markdown and HTML. A report computes nothing."""

@@ -1,0 +1,92 @@
+"""Printing for a person: 80 columns unless the terminal has more, and sound without colour."""
+
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from carrycost.content.printable import one_line, printable
+from carrycost.reports.table import Table
+
+_MIN_TEXT_WIDTH = 8
+
+
+class Terminal:
+    """Writes to stdout. No text that passes through is read as markup or as an escape code."""
+
+    def __init__(self) -> None:
+        self.width = shutil.get_terminal_size((80, 24)).columns
+        self._console = Console(width=self.width, highlight=False, markup=False, emoji=False)
+
+    def say(self, text: str = "", style: str = "", indent: int = 0) -> None:
+        """Print a paragraph, wrapped at the terminal's width."""
+        for line in Text(printable(text), style).wrap(self._console, self.width - indent):
+            line.rstrip()
+            self._console.print(Text(" " * indent) + line, soft_wrap=True)
+
+    def verbatim(self, text: str, style: str = "") -> None:
+        """Print unwrapped, for what a person will copy: a command, a path, a diff."""
+        self._console.print(Text(printable(text), style), soft_wrap=True)
+
+    def table(self, table: Table, *, wrap: bool = False) -> None:
+        """Print a table. Text too wide for its column is cut, or with `wrap` continued below."""
+        rows = [[one_line(cell) for cell in row] for row in table.rows]
+        grid = RichTable(
+            box=box.SIMPLE_HEAD, show_edge=False, padding=0, header_style="bold", safe_box=True
+        )
+        for column, width in zip(table.columns, self._widths(table, rows), strict=True):
+            grid.add_column(
+                Text(column.title),
+                justify="right" if column.number else "left",
+                width=width,
+                no_wrap=column.number or not wrap,
+                overflow="fold" if wrap else "ellipsis",
+            )
+        for row in rows:
+            grid.add_row(*map(Text, row))
+        for segments in self._console.render_lines(grid, pad=False):
+            line = Text.assemble(*((part.text, part.style or "") for part in segments))
+            line.rstrip()
+            self._console.print(line, soft_wrap=True)
+
+    def _widths(self, table: Table, rows: list[list[str]]) -> list[int]:
+        """Give each column what it needs, then narrow the widest text column until all fit."""
+        titles = [column.title for column in table.columns]
+        widths = [
+            min(self.width, max(map(cell_len, cells))) for cells in zip(titles, *rows, strict=True)
+        ]
+        texts = [index for index, column in enumerate(table.columns) if not column.number]
+        while texts and sum(widths) + len(widths) - 1 > self.width:
+            widest = max(texts, key=widths.__getitem__)
+            if widths[widest] <= _MIN_TEXT_WIDTH:
+                break
+            widths[widest] -= 1
+        return widths
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
+    """Yield a callback for (done, total) that draws on stderr; None where nobody is watching."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.progress import Progress
+
+    # No refresh thread: worker processes may be forked while the bar is up.
+    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        task = bar.add_task(label, total=None)
+        shown = -1
+
+        def advance(done: int, total: int) -> None:
+            nonlocal shown
+            if (step := 100 * done // max(1, total)) != shown:
+                shown = step
+                bar.update(task, completed=done, total=total, refresh=True)
+
+        yield advance

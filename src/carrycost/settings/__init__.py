@@ -1,0 +1,1 @@
+"""The home folder and the user's settings. Standard library only, and cheap to import."""

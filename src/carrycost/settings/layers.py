@@ -1,0 +1,99 @@
+"""Settings in layers: the environment over the project's file over the user's.
+
+A section is a NamedTuple whose fields all have defaults. A default's type is the setting's
+type: bool, int, float, str or a tuple of str. No setting may hold a command, because a
+project's file arrives with any repository that the user clones.
+"""
+
+import os
+from typing import Any, NamedTuple, TypeVar
+
+from carrycost.errors import InputError
+from carrycost.settings.home import home
+
+FILE_NAME = "carrycost.toml"
+VERSION = 1
+
+SectionT = TypeVar("SectionT", bound=NamedTuple)
+
+_TYPE_NAMES: dict[type, str] = {
+    bool: "true or false",
+    int: "a whole number, not negative",
+    float: "a number, not negative",
+    str: "text",
+    tuple: "a list of texts",
+}
+_SWITCHES = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+
+
+def setting_files(folder: str | None = None) -> list[str]:
+    """Return the files that apply in `folder`, weakest first: the user's, the nearest project's."""
+    files = [path for path in [os.path.join(home(), FILE_NAME)] if os.path.isfile(path)]
+    folder = os.path.abspath(folder or ".")
+    while not os.path.isfile(project := os.path.join(folder, FILE_NAME)):
+        if folder == (above := os.path.dirname(folder)):
+            return files
+        folder = above
+    return files if project in files else [*files, project]
+
+
+def load(name: str, defaults: SectionT, folder: str | None = None) -> SectionT:
+    """Return the section `[name]` as it applies in `folder`.
+
+    The variable for `key` is CARRYCOST_NAME_KEY. A relative path in a key that ends in `_file`
+    is taken from the folder of the settings file that holds it.
+    """
+    values = defaults._asdict()
+    for path in setting_files(folder):
+        for key, value in _section(path, name).items():
+            place = f"{path}, [{name}] {key}"
+            if key not in values:
+                raise InputError(f"{place}: unknown setting; use one of {', '.join(values)}")
+            values[key] = _checked(value, getattr(defaults, key), place)
+            if key.endswith("_file") and value:
+                values[key] = os.path.join(os.path.dirname(path), os.path.expanduser(value))
+    for key, default in defaults._asdict().items():
+        variable = f"CARRYCOST_{name}_{key}".upper()
+        if text := os.environ.get(variable):
+            values[key] = _checked(_parsed(text, default), default, variable)
+    return defaults._replace(**values)
+
+
+def _section(path: str, name: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            document = tomllib.loads(file.read())
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{path}: cannot read these settings: {error}") from None
+    if (version := document.pop("version", VERSION)) != VERSION:
+        raise InputError(f"{path}: version {version} is not {VERSION}; upgrade carrycost")
+    for key, value in document.items():
+        if not isinstance(value, dict):
+            raise InputError(f"{path}: {key} must stand under a section heading such as [{name}]")
+    return dict(document.get(name, {}))
+
+
+def _parsed(text: str, default: object) -> object:
+    if isinstance(default, bool):
+        return _SWITCHES.get(text.lower(), text)
+    if isinstance(default, tuple):
+        return [part.strip() for part in text.split(",") if part.strip()]
+    if isinstance(default, int | float):
+        try:
+            return type(default)(text)
+        except ValueError:
+            return text
+    return text
+
+
+def _checked(value: Any, default: object, place: str) -> object:
+    wanted = type(default)
+    if wanted is tuple and type(value) is list and all(type(part) is str for part in value):
+        return tuple(value)
+    if wanted is float and type(value) is int:
+        value = float(value)
+    if type(value) is wanted and (not isinstance(value, int | float) or value >= 0):
+        return value
+    raise InputError(f"{place}: {value!r} must be {_TYPE_NAMES[wanted]}")

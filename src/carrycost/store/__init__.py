@@ -1,0 +1,1 @@
+"""Read what changed, keep it in SQLite, export it."""

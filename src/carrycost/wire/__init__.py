@@ -1,0 +1,1 @@
+"""Each provider's messages, tools and usage, as they travel over HTTP."""
