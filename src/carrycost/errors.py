@@ -18,6 +18,10 @@ class InputError(CarrycostError, ValueError):
         return "\n".join(self.faults)
 
 
+class NoLogsError(InputError):
+    """No agent's log is in any of the places that were searched."""
+
+
 class MissingExtraError(CarrycostError, ImportError):
     """A feature needs packages that the base install leaves out."""
 
@@ -31,3 +35,8 @@ class MissingExtraError(CarrycostError, ImportError):
             f"{self.feature} needs the '{self.extra}' extra; "
             f'in your clone of carrycost run: pip install ".[{self.extra}]"'
         )
+
+
+def require_one_of(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} is {value!r}; use one of {', '.join(choices)}")

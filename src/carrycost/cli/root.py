@@ -8,7 +8,7 @@ import click
 
 from carrycost import __version__
 from carrycost.cli.output import fail
-from carrycost.errors import CarrycostError
+from carrycost.errors import CarrycostError, InputError
 
 # Each command is `command` in the module of its name.
 STEPS = {
@@ -53,8 +53,10 @@ class _Root(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except InputError as error:
+            fail(*error.faults)
         except CarrycostError as error:
-            fail(*str(error).splitlines())
+            fail(str(error))
         except BrokenPipeError:
             raise  # click ends quietly when a pager closes
         except OSError as error:

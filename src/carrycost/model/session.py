@@ -102,6 +102,7 @@ class Skip(Struct, array_like=True, gc=False):
     reason: str
     count: int
     lines: list[int]  # the first few
+    damaged: bool = True  # False for what is only unknown or unfinished, and needs no warning
     part: int = 0
 
 

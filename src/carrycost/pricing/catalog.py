@@ -90,9 +90,8 @@ def _names_this_model(clause: Any, name: str) -> bool:
     """The catalog's prefix rules also accept `claude-opus-4-50` as `claude-opus-4-5`."""
     if alternatives := getattr(clause, "or_", None):
         return any(_names_this_model(alternative, name) for alternative in alternatives)
-    if pattern := getattr(clause, "regex", None):
-        found = re.search(pattern, name)
-        return bool(found and _SAME_MODEL_SUFFIX.fullmatch(name, _stem_end(name, found.end())))
+    if conditions := getattr(clause, "and_", None):
+        return all(_names_this_model(condition, name) for condition in conditions)
     stem = getattr(clause, "starts_with", None) or getattr(clause, "contains", None)
     if stem is None or not clause.is_match(name):
         return bool(clause.is_match(name))

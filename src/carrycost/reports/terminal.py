@@ -1,9 +1,6 @@
 """Printing for a person: 80 columns unless the terminal has more, and sound without colour."""
 
 import shutil
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
 from rich import box
 from rich.cells import cell_len
@@ -68,25 +65,3 @@ class Terminal:
                 break
             widths[widest] -= 1
         return widths
-
-
-@contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
-    """Yield a callback for (done, total) that draws on stderr; None where nobody is watching."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.progress import Progress
-
-    # No refresh thread: worker processes may be forked while the bar is up.
-    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
-        task = bar.add_task(label, total=None)
-        shown = -1
-
-        def advance(done: int, total: int) -> None:
-            nonlocal shown
-            if (step := 100 * done // max(1, total)) != shown:
-                shown = step
-                bar.update(task, completed=done, total=total, refresh=True)
-
-        yield advance

@@ -1,0 +1,65 @@
+"""A session's requests with the rates that they paid."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from carrycost.model.session import Item, Request, Session
+from carrycost.model.usage import Usage
+from carrycost.pricing.book import PriceBook
+from carrycost.pricing.rates import Rates
+
+
+class Charge(Struct, gc=False):
+    """One usage at one model's rates: a request, or a server-side pass inside it."""
+
+    request: Request
+    model: str
+    usage: Usage | None  # None: the log has none
+    cost: int | None  # money units; None: no usage, or no rate
+
+
+class Bill(Struct):
+    """One session after deduplicating and filtering. All its requests size; only some pay."""
+
+    paths: list[str]  # `part` on an item or a request is an index into these
+    session: Session
+    paying: list[int]  # indexes of the requests that this session owns and the filter keeps
+    copies: frozenset[int]  # indexes of the requests that another session owns
+    rates: list[Rates | None]  # by request; None if it does not pay or cannot be priced
+    prices: PriceBook
+
+    def charges(self) -> Iterator[Charge]:
+        """Yield everything that the paying requests were billed, in the log's order."""
+        for index in self.paying:
+            request, rates = self.session.requests[index], self.rates[index]
+            usage = request.usage
+            yield Charge(
+                request, request.model, usage, rates.cost(usage) if rates and usage else None
+            )
+            for one in request.passes:
+                cost = self.prices.cost(one.model, request.time, one.usage, request.terms)
+                yield Charge(request, one.model, one.usage, cost)
+
+
+def make_bill(
+    paths: list[str],
+    session: Session,
+    paying: Sequence[int],
+    copies: frozenset[int],
+    prices: PriceBook,
+) -> Bill:
+    rates: list[Rates | None] = [None] * len(session.requests)
+    for index in paying:
+        request = session.requests[index]
+        if request.usage:
+            rates[index] = prices.rates(request.model, request.time, request.usage, request.terms)
+    return Bill(paths, session, list(paying), copies, rates, prices)
+
+
+def has_placeholder_output(request: Request, items: Sequence[Item]) -> bool:
+    """Many clients log the output count from the start of the stream and never the final one."""
+    visible = 0
+    for item in request.outputs:
+        visible += items[item].estimate
+    return request.partial or (request.usage is not None and 2 * request.usage.output < visible)

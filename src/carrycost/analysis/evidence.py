@@ -1,0 +1,105 @@
+"""The occurrences behind one source, with the arithmetic from tokens to dollars."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from carrycost.analysis.bill import Bill
+from carrycost.analysis.carry import carry
+from carrycost.analysis.layout import Layout
+from carrycost.analysis.sizing import size_session
+from carrycost.analysis.sources import SourceKey, extras, priced_part, source_key
+from carrycost.model.session import Item
+from carrycost.pricing.rates import RATE_NAMES, Rates
+
+_LANE_BITS = 96  # room for any token count
+
+
+class Term(NamedTuple):
+    """So many tokens of one bucket at one rate, in money units per token."""
+
+    bucket: str
+    rate: int
+    tokens: int
+
+
+class Found(Struct):
+    """One item of the source, and what the paying requests were billed for it."""
+
+    agent: str
+    paths: list[str]
+    session: str
+    time: int
+    item: Item
+    tokens: int
+    requests: int
+    amplified: int
+    cost: int | None  # money units
+    terms: list[Term]
+
+
+def find(bills: Iterable[Bill], key: SourceKey) -> list[Found]:
+    return [found for bill in bills for found in (*_items(bill, key), *_extras(bill, key))]
+
+
+def _items(bill: Bill, key: SourceKey) -> Iterator[Found]:
+    session, layout = bill.session, size_session(bill.session)
+    wanted = [
+        i
+        for i, item in enumerate(layout.items)
+        if item.kind is key.kind and source_key(item) == key
+    ]
+    if not wanted:
+        return
+    charged = carry(layout, session.requests, bill.paying, bill.rates)
+    priced = priced_part(bill, layout, bill.paying, charged)
+    terms = _terms(bill, layout, wanted)
+    for index in wanted:
+        if charged.requests[index] or charged.output[index] >= 0:
+            has_price = priced.requests[index] or priced.output[index] >= 0
+            yield Found(
+                session.agent,
+                bill.paths,
+                session.id,
+                session.requests[layout.entry[index]].time,
+                layout.items[index],
+                layout.size[index] if layout.size[index] >= 0 else charged.output[index],
+                charged.requests[index],
+                charged.amplified[index],
+                charged.carried_cost[index] + charged.output_cost[index] if has_price else None,
+                terms[index],
+            )
+
+
+def _terms(bill: Bill, layout: Layout, wanted: list[int]) -> dict[int, list[Term]]:
+    """Cost is linear in the rates. With each rate replaced by a far-apart power of two, the same
+    pass that prices an item counts its tokens at every rate, each in its own lane of bits."""
+    lanes: dict[tuple[str, int], int] = {}
+
+    def counting(rates: Rates) -> Rates:
+        places = (lanes.setdefault((n, getattr(rates, n)), len(lanes)) for n in RATE_NAMES)
+        return Rates(*(1 << _LANE_BITS * place for place in places))
+
+    stand_ins = {rates: counting(rates) for rates in dict.fromkeys(bill.rates) if rates}
+    rates = [stand_ins[rates] if rates else None for rates in bill.rates]
+    counted = carry(layout, bill.session.requests, bill.paying, rates)
+    terms = {}
+    for index in wanted:
+        packed = counted.carried_cost[index] + counted.output_cost[index]
+        terms[index] = [
+            Term(bucket, rate, tokens)
+            for (bucket, rate), place in lanes.items()
+            if (tokens := (packed >> _LANE_BITS * place) % (1 << _LANE_BITS))
+        ]
+    return terms
+
+
+def _extras(bill: Bill, key: SourceKey) -> Iterator[Found]:
+    session = bill.session
+    for extra in extras(bill):
+        if extra.key == key:
+            request = extra.request
+            item = Item(key.kind, 0, 0, request.line, signature=key.signature, part=request.part)
+            place = session.agent, bill.paths, session.id, request.time
+            yield Found(*place, item, extra.tokens, 0, 0, extra.cost, [])

@@ -1,0 +1,32 @@
+"""The filter that picks the requests that pay. It never changes how items are sized."""
+
+from typing import NamedTuple
+
+from carrycost.model.session import Session
+
+
+class Selection(NamedTuple):
+    start: int | None = None  # Unix milliseconds
+    end: int | None = None  # exclusive
+    project: str = ""  # part of the working directory's path, in any letter case
+    project_folder: str = ""  # or a folder, which takes in everything below it
+    session: str = ""  # the start of an id
+
+    @property
+    def has_dates(self) -> bool:
+        return self.start is not None or self.end is not None
+
+    def paying(self, session: Session, copies: frozenset[int]) -> list[int]:
+        if not (session.id.startswith(self.session) and self._has_project(session.project)):
+            return []
+        owned = [index for index in range(len(session.requests)) if index not in copies]
+        if not self.has_dates:
+            return owned
+        start, end = self.start or 1, self.end or 2**62  # a request without a time is on no day
+        return [index for index in owned if start <= session.requests[index].time < end]
+
+    def _has_project(self, project: str) -> bool:
+        if self.project_folder:
+            folder = self.project_folder.replace("\\", "/").rstrip("/")
+            return f"{project}/".replace("\\", "/").startswith(f"{folder}/")
+        return self.project.lower() in project.lower()

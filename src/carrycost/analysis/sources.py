@@ -1,0 +1,213 @@
+"""Group items into sources, across sessions, so that the sources sum to the bill."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from carrycost.analysis.bill import Bill
+from carrycost.analysis.carry import Carry, carry
+from carrycost.analysis.layout import Layout
+from carrycost.analysis.sizing import size_session
+from carrycost.analysis.totals import Meter
+from carrycost.model.session import Item, Kind, Request
+from carrycost.pricing.names import model_name
+
+# What a source can be told apart by, besides its own key.
+Facet = Literal["", "file", "session", "project", "branch", "model"]
+
+
+class SourceKey(NamedTuple):
+    kind: Kind
+    shape: str | None
+    tool: str
+    signature: str
+
+
+WEB_SEARCH = SourceKey(Kind.FEE, None, "", "web search")
+
+
+def source_key(item: Item) -> SourceKey:
+    """A tool's calls are one source: what the model wrote depends on the tool, not the target."""
+    signature = "" if item.kind is Kind.TOOL_CALL else item.signature
+    return SourceKey(item.kind, item.shape, item.tool, signature)
+
+
+@lru_cache(maxsize=65536)
+def source_id(*key: str | None) -> str:
+    """Return a short hash of a grouping key, the same on every run and machine."""
+    text = "\0".join(part or "" for part in key)
+    return blake2b(text.encode("utf-8", "replace"), digest_size=4).hexdigest()
+
+
+class Amount(Struct, array_like=True):
+    """What the items of one group add up to."""
+
+    count: int = 0
+    tokens: int = 0
+    amplified: int = 0
+    output: int = 0
+    cost: int = 0  # money units
+    entered: float = 0.0  # tokens x how far into its session each item entered, summed
+    copied_count: int = 0  # items that another session brought in, and this one carried on
+    copied_tokens: int = 0
+    priced: bool = False
+    unpriced: bool = False
+    estimated: bool = False
+    sessions: set[str] = set()
+
+    def merge(self, other: "Amount") -> None:
+        self.count += other.count
+        self.tokens += other.tokens
+        self.amplified += other.amplified
+        self.output += other.output
+        self.cost += other.cost
+        self.entered += other.entered
+        self.copied_count += other.copied_count
+        self.copied_tokens += other.copied_tokens
+        self.priced |= other.priced
+        self.unpriced |= other.unpriced
+        self.estimated |= other.estimated
+        self.sessions |= other.sessions
+
+
+class Tally:
+    """The amounts of many sessions by (source key, facet value), and their billed totals."""
+
+    def __init__(self) -> None:
+        self.amounts: dict[tuple[Kind, str | None, str, str, str], Amount] = {}
+        self.meter = Meter()
+
+    def merge(self, other: "Tally") -> None:
+        self.meter.merge(other.meter)
+        for key, amount in other.amounts.items():
+            if (known := self.amounts.setdefault(key, amount)) is not amount:
+                known.merge(amount)
+
+    def add(self, bill: Bill, facet: Facet = "") -> None:
+        self.meter.add_bill(bill)
+        layout = size_session(bill.session)
+        for value, paying in _paying_by(facet, bill).items():
+            self._add_items(bill, layout, paying, None if facet == "file" else value)
+        for extra in extras(bill):
+            value = facet_value(facet, bill, extra.request, extra.model)
+            priced = extra.cost is not None
+            amount = Amount(
+                1, extra.tokens, cost=extra.cost or 0, priced=priced, unpriced=not priced
+            )
+            amount.sessions.add(bill.session.id)
+            self.amounts.setdefault((*extra.key, value), Amount()).merge(amount)
+
+    def _add_items(self, bill: Bill, layout: Layout, paying: list[int], value: str | None) -> None:
+        requests, amounts, session_id = bill.session.requests, self.amounts, bill.session.id
+        charged = carry(layout, requests, paying, bill.rates)
+        priced = priced_part(bill, layout, paying, charged)
+        entry_share, copies = 1 / len(requests), bill.copies
+        for index, (item, size, entry, times, amplified, cost, output, output_cost) in enumerate(
+            zip(
+                layout.items,
+                layout.size,
+                layout.entry,
+                charged.requests,
+                charged.amplified,
+                charged.carried_cost,
+                charged.output,
+                charged.output_cost,
+                strict=True,
+            )
+        ):
+            if not times and output < 0:
+                continue
+            kind = item.kind  # the key is source_key(item), spelled out for speed
+            signature = "" if kind is _TOOL_CALL else item.signature
+            key = kind, item.shape, item.tool, signature, item.file if value is None else value
+            if (amount := amounts.get(key)) is None:
+                amount = amounts[key] = Amount()
+            tokens = size if size >= 0 else output
+            if copies and entry in copies:
+                amount.copied_count += 1
+                amount.copied_tokens += tokens
+            else:
+                amount.count += 1
+                amount.tokens += tokens
+                amount.entered += tokens * entry * entry_share
+            amount.amplified += amplified
+            amount.cost += cost + output_cost
+            amount.sessions.add(session_id)
+            if output > 0:
+                amount.output += output
+            if priced is charged:
+                amount.priced = True
+            else:
+                paid = priced.requests[index], priced.output[index]
+                amount.priced |= paid != (0, -1)
+                amount.unpriced |= paid != (times, output)
+                amount.estimated |= requests[entry].usage is None
+
+
+_TOOL_CALL = Kind.TOOL_CALL
+
+
+def tally(bills: Iterable[Bill], facet: Facet = "") -> Tally:
+    result = Tally()
+    for bill in bills:
+        result.add(bill, facet)
+    return result
+
+
+def priced_part(bill: Bill, layout: Layout, paying: Sequence[int], charged: Carry) -> Carry:
+    """Return the part of `charged` that had rates: the same object if all of it had."""
+    priced = [index for index in paying if bill.rates[index]]
+    if len(priced) == len(paying):
+        return charged
+    return carry(layout, bill.session.requests, priced, bill.rates)
+
+
+class Extra(NamedTuple):
+    """A charge that belongs to no item: a fee, or a server-side pass."""
+
+    key: SourceKey
+    request: Request
+    model: str
+    tokens: int
+    cost: int | None
+
+
+def extras(bill: Bill) -> Iterator[Extra]:
+    requests = bill.session.requests
+    for index in bill.paying:
+        request = requests[index]
+        if request.usage and request.usage.web_searches:
+            rates = bill.rates[index]
+            fee = request.usage.web_searches * rates.web_search if rates else None
+            yield Extra(WEB_SEARCH, request, request.model, 0, fee)
+        for one in request.passes:
+            key = SourceKey(Kind.SERVER_PASS, None, "", one.name)
+            cost = bill.prices.cost(one.model, request.time, one.usage, request.terms)
+            yield Extra(key, request, one.model, one.usage.prompt + one.usage.output, cost)
+
+
+def _paying_by(facet: Facet, bill: Bill) -> dict[str, list[int]]:
+    requests = bill.session.requests
+    if facet not in ("branch", "model"):
+        return {facet_value(facet, bill, requests[0], ""): bill.paying}
+    groups: dict[str, list[int]] = {}
+    for index in bill.paying:
+        value = facet_value(facet, bill, requests[index], requests[index].model)
+        groups.setdefault(value, []).append(index)
+    return groups
+
+
+def facet_value(facet: str, bill: Bill, request: Request, model: str) -> str:
+    match facet:
+        case "session":
+            return bill.session.id
+        case "project":
+            return bill.session.project
+        case "branch":
+            return request.branch
+        case "model":
+            return model_name(model)
+    return ""

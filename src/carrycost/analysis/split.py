@@ -1,0 +1,40 @@
+"""Share a billed number among items so that the parts add up to it exactly."""
+
+from collections.abc import Sequence
+
+
+def split(total: int, weights: Sequence[int]) -> list[int]:
+    """Split in proportion to the weights, by largest remainder; evenly if all are zero."""
+    if len(weights) == 1:
+        return [total]
+    whole = sum(weights)
+    if not whole:
+        weights, whole = [1] * len(weights), len(weights)
+    parts = [total * weight // whole for weight in weights]
+    if left := total - sum(parts):
+        remainders = [-(total * weight % whole) for weight in weights]
+        for index in sorted(range(len(parts)), key=remainders.__getitem__)[:left]:
+            parts[index] += 1
+    return parts
+
+
+def split_capped(total: int, weights: Sequence[int], caps: Sequence[int]) -> list[int]:
+    """Split as above, but no part exceeds its cap. The parts fall short only if all are capped."""
+    if len(weights) <= 1:
+        return [min(total, cap) for cap in caps]
+    parts = split(total, weights)
+    if all(map(int.__le__, parts, caps)):
+        return parts
+    # Cap in the order in which a rising level would reach each cap, then share out the rest.
+    free = sorted(range(len(caps)), key=lambda i: caps[i] / (weights[i] or 1e-9), reverse=True)
+    whole = sum(weights)
+    while free and total * weights[free[-1]] >= caps[free[-1]] * whole:
+        index = free.pop()
+        parts[index] = min(total, caps[index])
+        total -= parts[index]
+        whole -= weights[index]
+    for index, part in zip(
+        free, split(total, [weights[i] for i in free]) if free else [], strict=True
+    ):
+        parts[index] = part
+    return parts

@@ -1,0 +1,73 @@
+"""The arguments of every command that reads logs."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any, NamedTuple
+
+import click
+
+from carrycost.cli.output import Handler
+from carrycost.readers.registry import AGENTS
+
+_FLAGS: dict[str, dict[str, Any]] = {
+    "agent": {
+        "type": click.Choice(AGENTS, False),
+        "metavar": "NAME",
+        "help": f"Only this agent's logs: {', '.join(AGENTS)}.",
+    },
+    "project": {
+        "metavar": "TEXT",
+        "help": "Only projects under this folder, or with this in their path.",
+    },
+    "session": {"metavar": "ID", "help": "Only sessions whose id starts with this."},
+    "since": {"metavar": "DAY", "help": "From this day on: 2026-12-01, today, yesterday, 7d, 2w."},
+    "until": {"metavar": "DAY", "help": "Up to and including this day."},
+    "timezone": {"metavar": "ZONE", "help": "The zone of those days.  [default: this machine's]"},
+    "prices": {
+        "type": click.Path(dir_okay=False),
+        "help": "Rates that add to or replace the published ones.",
+    },
+}
+
+
+class Logs(NamedTuple):
+    """Which logs the user named, and with which flags."""
+
+    paths: tuple[str, ...]
+    flags: dict[str, Any]
+
+    @contextmanager
+    def options(self) -> Iterator[dict[str, Any]]:
+        """Yield the keyword arguments for a job, with a progress bar up while it runs."""
+        from carrycost.jobs.pool import cores
+        from carrycost.reports.progress import progress_bar
+        from carrycost.settings.logs import log_settings
+
+        with progress_bar("Reading logs") as progress:
+            yield {**self.flags, "progress": progress, "workers": log_settings().workers or cores()}
+
+    def command(self, *words: str) -> str:
+        """Return a command that a person can paste to look at the same logs."""
+        parts = ["carrycost", *words, *self.paths]
+        for name, value in self.flags.items():
+            if value:
+                flag = f"--{name.replace('_', '-')}"
+                parts += [flag] if value is True else [flag, str(value)]
+        return subprocess.list2cmdline(parts) if os.name == "nt" else shlex.join(parts)
+
+
+def log_flags(handler: Handler) -> Handler:
+    """Add [PATH]... and the flags that choose logs. The handler gets `logs`, a Logs."""
+
+    @wraps(handler)
+    def with_logs(*, paths: tuple[str, ...], **flags: Any) -> Any:
+        return handler(logs=Logs(paths, {name: flags.pop(name) for name in _FLAGS}), **flags)
+
+    decorated: Handler = with_logs
+    for name, settings in reversed(_FLAGS.items()):
+        decorated = click.option(f"--{name.replace('_', '-')}", **settings)(decorated)
+    return click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path())(decorated)

@@ -1,0 +1,83 @@
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from carrycost.cli.log_flags import Logs, log_flags
+from carrycost.cli.output import format_option, print_json, warn
+from carrycost.errors import NoLogsError
+
+if TYPE_CHECKING:
+    from carrycost.analysis.ranking import Profile
+
+ROWS_FOR_A_PERSON = 20
+_GROUPS = ("source", "tool", "server", "kind", "file", "session", "project", "branch", "model")
+
+
+@click.command("profile")
+@click.option(
+    "--by",
+    type=click.Choice(_GROUPS, False),
+    default="source",
+    show_default=True,
+    help="What to group by; server means MCP server.",
+)
+@click.option(
+    "--sort",
+    type=click.Choice(("cost", "amplified"), False),
+    default="cost",
+    show_default=True,
+    help="Rank by dollars, or by tokens times the requests that carried them.",
+)
+@click.option("--bulk", is_flag=True, help="Only tables and lists.")
+@click.option(
+    "--top",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help=f"Only the first N rows.  [default: {ROWS_FOR_A_PERSON}; all in JSON and CSV]",
+)
+@log_flags
+@format_option("csv", "markdown")
+def command(logs: Logs, output_format: str, top: int | None, **view: Any) -> None:
+    """Rank what the agent's context costs.
+
+    PATH is a log or a folder of logs. With none, every agent's usual place is searched.
+    """
+    from carrycost.jobs.profile import profile
+
+    if top is None and output_format in ("table", "markdown"):
+        top = ROWS_FOR_A_PERSON
+    try:
+        with logs.options() as options:
+            result = profile(logs.paths, top=top, **view, **options)
+    except NoLogsError:
+        if not click.get_current_context().meta.get("bare"):
+            raise
+        from carrycost.cli.demo import command as demo
+
+        warn(["no agent's logs found (`carrycost doctor` shows where it looked); here is the demo"])
+        click.get_current_context().invoke(demo)
+    else:
+        show(result, output_format, logs)
+
+
+def show(result: "Profile", output_format: str, logs: Logs) -> None:
+    warn(result.warnings)
+    if output_format == "json":
+        print_json(result)
+        return
+    from carrycost.reports.profile import print_profile, profile_csv, profile_markdown
+
+    if output_format == "csv":
+        click.echo(profile_csv(result), nl=False)
+    elif output_format == "markdown":
+        click.echo(profile_markdown(result))
+    else:
+        print_profile(result, _next_command(result, logs))
+
+
+def _next_command(result: "Profile", logs: Logs) -> str:
+    """Point at the largest tool result, which a user can change soonest, or at the first row."""
+    if result.by != "source" or not result.sources:
+        return logs.command("profile")
+    results = [source for source in result.sources if source.kind == "tool_result"]
+    return logs.command("explain", (results or result.sources)[0].id)

@@ -1,0 +1,55 @@
+"""Claude Code: one JSON object per line in `projects/<folder>/<session>.jsonl`.
+
+`assistant` and `user` records form a tree by `parentUuid`; a rewind is a branch, and a
+compaction starts a new root. An answer takes one line per block, each repeating its usage.
+The model saw `message.content` and rendered attachments, never `toolUseResult`. Subagents have
+files of their own, lines marked as a sidechain, or only copies inside `progress` records.
+The compaction call is logged beside the session, in files that point into its tree.
+"""
+
+import os
+import re
+from pathlib import Path
+
+from carrycost.model.session import Log
+from carrycost.readers.claude_code.transcript import Transcript
+from carrycost.readers.lines import Skips
+from carrycost.readers.reader import ReadOptions
+
+NAME = "claude-code"
+VERSION = 1
+PATTERNS = ("*.jsonl", "calls.jsonl.record")
+
+_SIGNS = re.compile(
+    rb'"(?:parentUuid|leafUuid|isSidechain)"\s*:'
+    rb'|"type"\s*:\s*"(?:file-history-snapshot|queue-operation|permission-mode|api-request-route)"'
+)
+_TURN = re.compile(rb'"type"\s*:\s*"(?:assistant|user)"')
+_MESSAGE = re.compile(rb'"message"\s*:\s*\{')
+
+
+def usual_places() -> list[Path]:
+    listed = [name.strip() for name in os.environ.get("CLAUDE_CONFIG_DIR", "").split(",")]
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    homes = [Path(name).expanduser() for name in listed if name]
+    return [home / "projects" for home in homes or [Path.home() / ".claude", config / "claude"]]
+
+
+def recognises(path: Path, head: bytes) -> bool:
+    return bool(_SIGNS.search(head) or (_TURN.search(head) and _MESSAGE.search(head)))
+
+
+def side_files(path: Path) -> list[Path]:
+    folder = path.with_suffix("") / "subagents"
+    if not folder.is_dir():
+        return []
+    return sorted([*folder.glob("agent-acompact-*.jsonl"), *folder.glob("model-calls/*.record")])
+
+
+def read(path: Path, options: ReadOptions) -> Log:
+    paths = [path, *side_files(path)]
+    skips = Skips()
+    transcript = Transcript(options, skips)
+    for part, file in enumerate(paths):
+        transcript.read(file, part)
+    return Log(list(map(str, paths)), NAME, transcript.sessions(NAME, path.stem), skips.all())

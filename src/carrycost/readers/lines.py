@@ -1,0 +1,83 @@
+"""Decode a JSON Lines log one line at a time. A damaged line is noted and the rest is read."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+import msgspec
+
+from carrycost.model.session import Skip
+
+MAX_LINE_BYTES = 64 * 2**20  # twice the largest request that a provider accepts
+_BUFFER_BYTES = 2**18
+_LINES_KEPT = 5
+_MAX_REASONS = 50
+_SURROGATES = re.compile(
+    r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE | re.ASCII
+)
+
+RecordT = TypeVar("RecordT")
+
+
+class Skips:
+    """Collects what was left out of one log, by reason."""
+
+    def __init__(self) -> None:
+        self._by_reason: dict[tuple[str, int], Skip] = {}
+
+    def add(self, reason: str, line: int, part: int = 0, *, damaged: bool = True) -> None:
+        if len(self._by_reason) >= _MAX_REASONS and (reason, part) not in self._by_reason:
+            reason = "damaged in other ways" if damaged else "unknown in other ways"
+        skip = self._by_reason.setdefault((reason, part), Skip(reason, 0, [], damaged, part))
+        skip.count += 1
+        if len(skip.lines) < _LINES_KEPT:
+            skip.lines.append(line)
+
+    def all(self) -> list[Skip]:
+        return list(self._by_reason.values())
+
+
+def records(
+    path: Path, decode: Callable[[bytes], RecordT], skips: Skips, part: int = 0
+) -> Iterator[tuple[int, RecordT]]:
+    """Yield each line's number and record. `decode` is a msgspec decoder's method."""
+    with path.open("rb", buffering=_BUFFER_BYTES) as file:
+        for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), b""), 1):
+            try:
+                record = decode(line)
+            except (msgspec.DecodeError, UnicodeError, RecursionError):
+                if len(line) == MAX_LINE_BYTES:
+                    _pass_rest_of_line(file, line)
+                    skips.add(f"longer than {MAX_LINE_BYTES // 2**20} MiB", number, part)
+                    continue
+                if line.isspace():
+                    continue
+                try:
+                    record = decode(_mended(line))
+                except (msgspec.DecodeError, RecursionError) as error:
+                    torn = not line.endswith(b"\n") and line.startswith(b"{")
+                    reason = "still being written" if torn else _reason(error)
+                    skips.add(reason, number, part, damaged=not torn)
+                    continue
+            yield number, record
+
+
+def _pass_rest_of_line(file: BinaryIO, chunk: bytes) -> None:
+    while chunk and not chunk.endswith(b"\n"):
+        chunk = file.readline(_BUFFER_BYTES)
+
+
+def _mended(line: bytes) -> bytes:
+    """JavaScript cuts strings inside a surrogate pair, and such a line still holds billed usage."""
+    text = line.decode("utf-8-sig", "replace")
+    return _SURROGATES.sub(lambda found: found[1] or "\ufffd", text).encode()
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "nested too deeply"
+    if isinstance(error, msgspec.ValidationError):
+        return f"unexpected value ({str(error)[:120]})"
+    return "not valid JSON"

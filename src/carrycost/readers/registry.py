@@ -1,0 +1,21 @@
+"""The agents that carrycost reads. Adding one is a module and a line here."""
+
+from functools import cache
+from importlib import import_module
+from typing import cast
+
+from carrycost.errors import InputError
+from carrycost.readers.reader import Reader
+
+# A file goes to the first reader that recognises it.
+_MODULES = {
+    "claude-code": "claude_code",
+}
+AGENTS = tuple(_MODULES)
+
+
+@cache
+def reader_for(agent: str) -> Reader:
+    if agent not in _MODULES:
+        raise InputError(f"unknown agent {agent!r}; use one of {', '.join(AGENTS)}")
+    return cast(Reader, import_module(f"carrycost.readers.{_MODULES[agent]}"))

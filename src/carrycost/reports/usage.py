@@ -1,0 +1,31 @@
+"""Usage as a table, Markdown or CSV."""
+
+from msgspec import structs
+
+from carrycost.analysis.periods import UsageReport
+from carrycost.analysis.totals import Totals
+from carrycost.reports.figures import money, percent, tokens
+from carrycost.reports.table import Column, Table, csv_text
+
+
+def usage_table(report: UsageReport) -> Table:
+    titles = ("requests", "uncached", "written", "read", "output", "read %", "cost")
+    rows = [_row(row.name, row) for row in report.rows]
+    columns = [Column(report.by), *(Column(title, True) for title in titles)]
+    return Table(columns, [*rows, _row("total", report.totals)])
+
+
+def usage_csv(report: UsageReport) -> str:
+    rows = ((row.name, *structs.astuple(row)[:-1]) for row in report.rows)
+    return csv_text((report.by, *Totals.__struct_fields__), rows)
+
+
+def _row(name: str, totals: Totals) -> list[str]:
+    counts = totals.uncached_input, totals.cache_write, totals.cache_read, totals.output
+    return [
+        name,
+        f"{totals.requests:,}",
+        *map(tokens, counts),
+        percent(totals.cache_read_ratio),
+        ("" if totals.complete or totals.cost is None else "≥") + money(totals.cost, 1),
+    ]
