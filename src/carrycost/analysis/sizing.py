@@ -170,7 +170,7 @@ class _Sizer:
     def _end_thinking(self, top: int, new: list[int], prompt: int) -> tuple[int, list[int]]:
         """Drop earlier thinking at a user's message, if the bill agrees that it went."""
         layout = self.layout
-        if not any([layout.items[item].kind is Kind.USER for item in new]):
+        if not any(layout.items[item].kind is Kind.USER for item in new):
             return top, new
         held = self._slots_of(top, (Kind.THINKING,)) if self._has_thinking[-1] else []
         visible = self._without_thinking(new)

@@ -103,7 +103,9 @@ class History:
 
 
 @contextmanager
-def open_history(paths: Paths = None, **options: Unpack[LogOptions]) -> Iterator[History]:
+def open_history(
+    paths: Paths = None, *, may_be_empty: bool = False, **options: Unpack[LogOptions]
+) -> Iterator[History]:
     """Read the logs under `paths`, or with none, in every agent's usual place."""
     if unknown := options.keys() - LogOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
@@ -112,7 +114,7 @@ def open_history(paths: Paths = None, **options: Unpack[LogOptions]) -> Iterator
     selection = _selection(options, zone)
     prices = PriceBook.load(options.get("prices") or settings.prices_file)
     found = discover(path_names(paths), options.get("agent"))
-    if not found.files:
+    if not found.files and not may_be_empty:
         raise NoLogsError(found.why_empty(options.get("agent")))
     read_options, progress = ReadOptions(settings.bulk_min_chars), options.get("progress")
     work = pool.batches(found.files, lambda file: file.size, _READ_BATCH_BYTES)

@@ -1,9 +1,11 @@
 """Load the text of items again from their log. Nothing but the log ever holds it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from carrycost.analysis.evidence import Found
 from carrycost.model.session import Item
 from carrycost.readers.reader import Call, ReadOptions
 from carrycost.readers.registry import reader_for
@@ -30,3 +32,30 @@ def load_texts(
     except OSError:
         return None
     return texts
+
+
+def texts_of(found: Sequence[Found], options: ReadOptions) -> list[Text | str]:
+    """Return each occurrence's text, or why there is none. Each log is read once."""
+    texts: list[Text | str] = ["billed, but no line of the log holds it"] * len(found)
+    by_log: dict[tuple[str, str], list[int]] = {}
+    for index, one in enumerate(found):
+        if one.item.weight:
+            by_log.setdefault((one.agent, one.paths[0]), []).append(index)
+    for (agent, path), indexes in by_log.items():
+        places = {_place(found[index].item) for index in indexes}
+        loaded = load_texts(agent, path, partial(_is_among, places), options)
+        by_place = {_place(text.item): text for text in loaded or ()}
+        gone = "the evidence is gone: the log " + (
+            "was deleted" if loaded is None else "has changed"
+        )
+        for index in indexes:
+            texts[index] = by_place.get(_place(found[index].item), gone)
+    return texts
+
+
+def _place(item: Item) -> tuple[object, ...]:
+    return item.part, item.line, item.kind, item.call_id, item.tool, item.chars, item.checksum
+
+
+def _is_among(places: set[tuple[object, ...]], item: Item) -> bool:
+    return _place(item) in places

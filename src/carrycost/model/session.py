@@ -81,6 +81,8 @@ class Request(Struct, array_like=True, gc=False):
     partial: bool = False  # the final output count was never logged
     secondhand: bool = False  # known from a copy in another thread's log, so any original wins
     part: int = 0
+    task: str = ""  # where an app names the task that it worked on
+    label: str = ""  # an app's own name for this kind of call, such as a memory tier
 
 
 class Session(Struct, array_like=True, gc=False):

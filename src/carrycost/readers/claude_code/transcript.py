@@ -20,9 +20,11 @@ from carrycost.readers.reader import ReadOptions
 from carrycost.readers.times import milliseconds
 from carrycost.readers.turns import Turn
 
-_BOOKKEEPING = frozenset(
-    ["agent-name", "ai-title", "api-request-blob", "api-request-route", "atis-latch", "bridge-session", "call-started", "custom-title", "file-history-snapshot", "last-prompt", "mode", "permission-mode", "queue-operation", "summary", "tag", "tools-used"]
-)
+_BOOKKEEPING = frozenset((
+    "agent-name", "ai-title", "api-request-blob", "api-request-route", "atis-latch",
+    "bridge-session", "call-started", "custom-title", "file-history-snapshot", "last-prompt",
+    "mode", "permission-mode", "queue-operation", "summary", "tag", "tools-used",
+))  # fmt: skip
 _CLEARED_RESULT_TOKENS = 8  # the marker that takes a cleared result's place
 _MOST_ITEMS_IN_A_WINDOW = 20_000  # bounds the search for what a compaction names
 

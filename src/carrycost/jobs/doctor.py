@@ -1,0 +1,53 @@
+"""Which logs were found, what was left out, and whether the totals can be trusted."""
+
+import os
+from collections import Counter
+from datetime import date
+from pathlib import Path
+from typing import Unpack
+
+from carrycost.analysis.checkup import Audit, Checkup, Prices, Searched, Skipped
+from carrycost.jobs.history import History, LogOptions, Paths, open_history, path_names
+from carrycost.pricing.catalog import catalog_date, catalog_version
+from carrycost.readers.survey import survey
+from carrycost.settings.layers import setting_files
+
+
+def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
+    """Check the logs and the prices. A path that is one file, of any agent, is also surveyed."""
+    with open_history(paths, may_be_empty=True, **options) as history:
+        audit = Audit()
+        for part in history.map(Audit):
+            audit.merge(part)
+    if history.selection.has_dates:  # a client's totals cover whole sessions
+        audit.clients.clear()
+    today = date.today()
+    newest = catalog_date(today)
+    return Checkup(
+        [
+            Searched(p.path, p.agent or None, os.path.exists(p.path), p.logs)
+            for p in history.found.places
+        ],
+        dict(Counter(entry.agent for entry in history.entries)),
+        audit.meter.totals(),
+        _skipped(history),
+        len(audit.clients),
+        audit.differences(),
+        Prices(catalog_version(), newest, (today - newest).days, dict(audit.meter.unpriced)),
+        setting_files(),
+        {path: survey(Path(path)) for path in path_names(paths) if os.path.isfile(path)},
+        audit.meter.warnings(),
+    )
+
+
+def _skipped(history: History) -> list[Skipped]:
+    found = history.found
+    return [
+        *(Skipped(path, reason, None, [], True) for path, reason in sorted(found.unreadable)),
+        *(
+            Skipped(entry.paths[skip.part], skip.reason, skip.count, skip.lines, skip.damaged)
+            for entry in history.entries
+            for skip in entry.skipped
+        ),
+        *(Skipped(path, reason, None, [], False) for path, reason in sorted(found.ignored)),
+    ]

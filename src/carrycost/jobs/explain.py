@@ -1,0 +1,120 @@
+"""The evidence for one row of a profile."""
+
+import json
+from collections import Counter
+from functools import partial
+from typing import Unpack
+
+from carrycost.analysis.calendar import moment
+from carrycost.analysis.evidence import Found, Term, find
+from carrycost.analysis.explanation import Explanation, Occurrence, Step
+from carrycost.analysis.ranking import Source, rank
+from carrycost.analysis.sources import SourceKey
+from carrycost.content.printable import printable
+from carrycost.content.shape import judge
+from carrycost.errors import InputError
+from carrycost.jobs.history import History, LogOptions, Paths, open_history
+from carrycost.jobs.profile import tally_of
+from carrycost.jobs.texts import Text, texts_of
+from carrycost.model.money import dollars
+from carrycost.model.session import Kind
+from carrycost.readers.reader import Call
+
+_EXCERPT_CHARS = 400
+_CALL_CHARS = 2000
+_CANDIDATES_SHOWN = 8
+
+
+def explain(
+    source: str, paths: Paths = None, *, top: int | None = None, **options: Unpack[LogOptions]
+) -> Explanation:
+    """Return the occurrences behind a source, costliest first, or with `top` the first few.
+
+    `source` is a row's id or its start, or the row's name or signature. Unlike a profile, the
+    result holds text from the logs.
+    """
+    with open_history(paths, **options) as history:
+        whole = tally_of(history)
+        row = pick_source(source, rank(whole, "source", "cost"))
+        found = occurrences_of(history, row)
+        shown = found[:top]
+        texts = texts_of(shown, history.read_options)
+        return Explanation(
+            row,
+            _steps([term for one in found for term in one.terms]),
+            [_occurrence(one, text, history) for one, text in zip(shown, texts, strict=True)],
+            len(found) - len(shown),
+            [*history.warnings(), *whole.meter.warnings()],
+        )
+
+
+def pick_source(wanted: str, sources: list[Source]) -> Source:
+    """Return the one source that a user's id, name or signature means."""
+    word = wanted.strip().lower()
+    matches = (
+        [source for source in sources if len(word) >= 3 and source.id.startswith(word)]
+        or [s for s in sources if word in (s.name.lower(), (s.signature or s.name).lower())]
+        or [source for source in sources if word in source.name.lower()]
+    )
+    if len(matches) == 1:
+        return matches[0]
+    if not matches:
+        raise InputError(
+            f"no source {wanted!r} in these logs; `carrycost profile` lists the ids, "
+            "given the same paths and filters"
+        )
+    listed = "".join(
+        f"\n  {source.id}  {source.name}{f' ({source.bulk})' if source.bulk else ''}"
+        for source in matches[:_CANDIDATES_SHOWN]
+    )
+    raise InputError(f"{wanted!r} fits {len(matches):,} sources; give one id:{listed}")
+
+
+def occurrences_of(history: History, source: Source) -> list[Found]:
+    key = SourceKey(Kind(source.kind or ""), source.bulk, source.tool or "", source.signature or "")
+    found = [one for part in history.map(partial(find, key=key)) for one in part]
+    return sorted(found, key=lambda f: (-(f.cost or 0), -f.amplified, f.paths, f.item.line))
+
+
+def _steps(terms: list[Term]) -> list[Step]:
+    tokens: Counter[tuple[str, int]] = Counter()
+    for term in terms:
+        tokens[term.bucket, term.rate] += term.tokens
+    steps = [
+        Step(bucket, count, dollars(rate * 1_000_000), dollars(rate * count))
+        for (bucket, rate), count in tokens.items()
+    ]
+    return sorted(steps, key=lambda step: (-step.cost, step.bucket, step.dollars_per_million))
+
+
+def _occurrence(found: Found, text: Text | str, history: History) -> Occurrence:
+    loaded = None if isinstance(text, str) else text
+    item = found.item
+    judged = loaded and item.kind in (Kind.TOOL_RESULT, Kind.USER)
+    return Occurrence(
+        found.paths[item.part],
+        item.line,
+        found.session,
+        moment(found.time, history.zone),
+        item.chars,
+        item.estimate,
+        found.tokens,
+        found.requests,
+        found.amplified,
+        None if found.cost is None else dollars(found.cost),
+        _steps(found.terms),
+        _call(loaded.call) if loaded and loaded.call else None,
+        printable(loaded.text[:_EXCERPT_CHARS]) if loaded else None,
+        judge(loaded.text, history.read_options.bulk_min_chars).reason
+        if loaded and judged
+        else None,
+        text if isinstance(text, str) else None,
+    )
+
+
+def _call(call: Call) -> str:
+    command = call.arguments.get("command")
+    written = (
+        command if isinstance(command, str) else json.dumps(call.arguments, ensure_ascii=False)
+    )
+    return printable(f"{call.tool}: {written[:_CALL_CHARS]}")
