@@ -12,7 +12,9 @@ from carrycost.analysis.totals import Totals
 from carrycost.content.signature import mcp_server
 from carrycost.model.money import dollars
 
-By = Literal["source", "tool", "server", "kind", "file", "session", "project", "branch", "model"]
+By = Literal[
+    "source", "tool", "server", "kind", "file", "session", "project", "branch", "model", "person"
+]
 Sort = Literal["cost", "amplified"]
 
 

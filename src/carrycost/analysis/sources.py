@@ -16,7 +16,7 @@ from carrycost.model.session import Item, Kind, Request
 from carrycost.pricing.names import model_name
 
 # What a source can be told apart by, besides its own key.
-Facet = Literal["", "file", "session", "project", "branch", "model"]
+Facet = Literal["", "file", "session", "project", "branch", "model", "person"]
 
 
 class SourceKey(NamedTuple):
@@ -206,6 +206,8 @@ def facet_value(facet: str, bill: Bill, request: Request, model: str) -> str:
             return bill.session.id
         case "project":
             return bill.session.project
+        case "person":
+            return bill.session.person
         case "branch":
             return request.branch
         case "model":

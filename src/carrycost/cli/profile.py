@@ -10,7 +10,18 @@ if TYPE_CHECKING:
     from carrycost.analysis.ranking import Profile
 
 ROWS_FOR_A_PERSON = 20
-_GROUPS = ("source", "tool", "server", "kind", "file", "session", "project", "branch", "model")
+_GROUPS = (
+    "source",
+    "tool",
+    "server",
+    "kind",
+    "file",
+    "session",
+    "project",
+    "branch",
+    "model",
+    "person",
+)
 
 
 @click.command("profile")

@@ -5,7 +5,7 @@ import click
 from carrycost.cli.log_flags import Logs, log_flags
 from carrycost.cli.output import format_option, print_json, warn
 
-_GROUPS = ("day", "week", "month", "session", "project", "branch", "model")
+_GROUPS = ("day", "week", "month", "session", "project", "branch", "model", "person")
 
 
 @click.command("usage")

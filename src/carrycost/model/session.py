@@ -95,6 +95,7 @@ class Session(Struct, array_like=True, gc=False):
     requests: list[Request]
     items: list[Item]
     pull_request: str = ""
+    person: str = ""  # the label of the export that it came from
     reported: dict[str, Usage] = {}  # the client's own running totals, by model
 
 

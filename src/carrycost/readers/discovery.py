@@ -45,8 +45,11 @@ class Found(NamedTuple):
         return "\n".join([*lines, "give the folder that holds the logs, or try `carrycost demo`"])
 
 
-def discover(paths: Sequence[str], agent: str | None = None) -> Found:
-    """Return the logs under `paths`, or without any, in the usual places."""
+def discover(paths: Sequence[str], agent: str | None = None, *, mapped: bool = False) -> Found:
+    """Return the logs under `paths`, or without any, in the usual places.
+
+    With `mapped`, the user's mapping gets each JSON Lines file there that no reader recognises.
+    """
     readers = [reader_for(name) for name in ([agent] if agent else AGENTS)]
     if missing := [path for path in paths if not os.path.exists(path)]:
         raise InputError(*(f"{path}: no such file or folder" for path in missing))
@@ -60,7 +63,7 @@ def discover(paths: Sequence[str], agent: str | None = None) -> Found:
         for path, fitting in _candidates(root, candidates, found):
             if path not in seen:
                 seen.add(path)
-                _examine(path, fitting, found)
+                _examine(path, fitting, found, mapped and not name)
         found.places.append(Place(root, name, len(found.files) - before))
     side_files = {
         str(side)
@@ -98,7 +101,7 @@ def _candidates(
                 yield path, fitting
 
 
-def _examine(path: str, readers: list[Reader], found: Found) -> None:
+def _examine(path: str, readers: list[Reader], found: Found, mapped: bool) -> None:
     try:
         with open(path, "rb", buffering=0) as file:
             size, head = os.fstat(file.fileno()).st_size, b""
@@ -112,5 +115,8 @@ def _examine(path: str, readers: list[Reader], found: Found) -> None:
                         return
     except OSError as error:
         found.unreadable.append((path, error.strerror or str(error)))
+        return
+    if mapped and size and any(reader.NAME == "mapped" for reader in readers):
+        found.files.append(LogFile(path, "mapped", size))
     else:
         found.ignored.append((path, "not a log of a known agent" if size else "empty"))

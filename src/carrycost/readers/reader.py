@@ -17,6 +17,7 @@ class Call(NamedTuple):
 
 class ReadOptions(NamedTuple):
     bulk_min_chars: int = 2000
+    mapping: str = ""  # the TOML file that describes a JSON Lines log of no known agent
     # Is shown each item with its text and its call. This is how text is loaded again.
     on_text: Callable[[Item, str, Call | None], None] | None = None
 
