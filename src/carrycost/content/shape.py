@@ -1,207 +1,183 @@
-"""Tell bulk data (tables and lists of records) from source code and prose.
+"""Whether a text is bulk data, and of which shape.
 
-The profile asks this of every tool result, and nearly all of them are code. So a few counts on a
-small sample come first, and only a text that passes them is parsed.
+The profile asks this of every tool result, and most of those are source code. So a glance at a
+few hundred characters comes first, and only a text that passes it is read closely.
 """
 
+import io
 import re
-from itertools import islice
 from typing import NamedTuple
 
-from carrycost.content.shape_frame import MOST, bounds, without_line_numbers
-from carrycost.content.shape_json import Envelope, Values, next_token
-from carrycost.content.shape_tables import BARS, RULE, grid, gutters, may_head_columns
+from carrycost.content import shape_drawn as drawn
+from carrycost.content.shape_delimited import DELIMITERS, Grid, measure_grid, other_reading
+from carrycost.content.shape_json import JsonLayout, find_json
+from carrycost.content.shape_wrapping import body_start, unwrap
 
+SHAPES = (
+    "csv", "tsv", "markdown_table", "json_array", "json_lines", "boxed_table", "aligned_table"
+)  # fmt: skip
 MIN_CHARS = 2000
 MIN_ROWS = 5
 
-_GLANCE_CHARS = 1000
-_SAMPLE_CHARS = 200_000
-_SAMPLE_ROWS = 400
-_OPENS_JSON = re.compile(r"(?: *\d+[\t→])?\ufeff?\s*(?:\[\s*(?:\d+[\t→]\s*)?\{|\{\s*[\"\d])")
-_FIRST_LINE = re.compile(r"(?: *\d+[\t→])?([^\n]{0,400})")
-_NUMBERED = re.compile(r"\n *\d+\t")
-_JSON_LINE = re.compile(r'^\{\s*"', re.MULTILINE)
-_DIFF = re.compile(r"^@@ -\d", re.MULTILINE)
-_SEPARATOR_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
+_AGREEMENT = 0.7  # of the rows must have the commonest number of columns
+_TABLE_SHARE = 0.6  # below this share of its characters, a document has tables but is not one
+_SAMPLE_CHARS = 64_000
+_SAMPLE_LINES = 400
+_GLANCE_CHARS = 300
+_TITLE_LINES = 3
+
+_NUMBER = r"(?: *+\d++[\t→])?+"
+_TELLING_LINE = re.compile(
+    rf"(?:[^\n]*+\n){{0,{_TITLE_LINES}}}?{_NUMBER}\ufeff?[ \t]*+(?:"
+    rf"\[\s*+{_NUMBER}\s*+[\[{{]|\{{\s*+{_NUMBER}\s*+\""  # JSON
+    r"|[^\s,;]++(?: [^\s,;]++)*+[,;][^\s,;][^,;\n]*+[,;]"  # a CSV header
+    r"|\S++(?: \S++)*+(?:\t|  ++\S++ ++\S))"  # a TSV header, or an aligned one
+)
+_INNER_TAB = re.compile(rf"\n{_NUMBER}\t*+[^\t\n]++\t")
+_DIFF = re.compile(r"^@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@", re.MULTILINE)
 
 
 class Verdict(NamedTuple):
+    """`shape` is None for a text that is not bulk. `reason` is one sentence, with the counts."""
+
     shape: str | None
     reason: str
-    separator: str = ""  # of a CSV or TSV
-
-
-_NO_SIGN = Verdict(
-    None, "It does not open as JSON, and too few of its lines have separators or columns."
-)
+    grid: Grid | None = None  # of a CSV or TSV
+    json: JsonLayout | None = None
+    header_line: int = 0  # of a boxed or aligned table, counting lines that are not empty
 
 
 def bulk_shape(text: str, min_chars: int = MIN_CHARS) -> str | None:
-    """Return the text's bulk shape, or None.
+    """Return the text's bulk shape, one of SHAPES, or None."""
+    return judge(text, min_chars).shape if len(text) >= min_chars else None
 
-    The shapes are csv, tsv, markdown_table, json_array, json_lines, boxed_table and aligned_table.
-    """
-    return judge(text, min_chars).shape
+
+_NO_RECORDS = Verdict(
+    None, "Not bulk: it does not open with JSON or a header, and its middle has no columns."
+)
 
 
 def judge(text: str, min_chars: int = MIN_CHARS) -> Verdict:
-    """Return the text's bulk shape, and one sentence that says why it has one or none."""
+    """Return the text's bulk shape with the reason for it."""
     if len(text) < min_chars:
-        return Verdict(None, f"It has {len(text):,} characters; bulk starts at {min_chars:,}.")
-    start, end = bounds(text)
-    if not _worth_parsing(text, start, end):
-        return _NO_SIGN
-    body = without_line_numbers(text[start:end])
-    if len(body) < min_chars:
-        return Verdict(
-            None,
-            f"It has {len(body):,} characters without line numbers and notices; "
-            f"bulk starts at {min_chars:,}.",
-        )
-    return judge_body(body)
+        return Verdict(None, f"Not bulk: {len(text):,} characters is under {min_chars:,}.")
+    if not _may_be_bulk(text):
+        return _NO_RECORDS
+    unwrapped = unwrap(text)
+    verdict = recognise(unwrapped.body)
+    if unwrapped.numbered:
+        return verdict._replace(reason=verdict.reason[:-1] + ", with line numbers taken off.")
+    return verdict
 
 
-def judge_body(body: str, min_rows: int = MIN_ROWS) -> Verdict:
-    """Judge a tool's own output, whatever its size."""
-    if verdict := _json(body, min_rows):
-        return verdict
+def recognise(body: str, *, min_rows: int = MIN_ROWS, min_columns: int = 3) -> Verdict:
+    """Judge a tool's own output, of any length. `min_columns` is for CSV."""
+    json = find_json(body)
+    if json and json.sampled >= min_rows and json.objects > json.sampled / 2:
+        return _json_verdict(json)
+    if json and json.sampled >= 1 and not body[: json.start].strip():
+        return Verdict(None, f"Not bulk: JSON, but no list of {min_rows} objects fills most of it.")
     sample = body[:_SAMPLE_CHARS]
-    if _DIFF.search(sample):
-        return Verdict(None, "It is a diff.")
-    lines = [line for line in sample.split("\n") if line.strip()]
-    if len(body) > _SAMPLE_CHARS:
-        lines = lines[:-1]
+    if is_diff(sample):
+        return Verdict(None, "Not bulk: it is a diff.")
+    lines = io.StringIO(sample, newline="").readlines()
+    lines = lines[: min(_SAMPLE_LINES, len(lines) - (len(body) > len(sample)))]
+    filled = [line for line in lines if line.strip()]
     return (
-        _json_lines(lines[:_SAMPLE_ROWS], min_rows)
-        or _barred(lines, min_rows)
-        or _separated(lines[:_SAMPLE_ROWS], min_rows, lines)
+        _markdown(body, min_rows)
+        or _boxed(filled, min_rows)
+        or _delimited(lines, min_rows, min_columns)
+        or _aligned(filled, min_rows)
+        or Verdict(None, f"Not bulk: under 70% of {len(filled)} lines read have like columns.")
     )
 
 
-def _worth_parsing(text: str, start: int, end: int) -> bool:
-    if _OPENS_JSON.match(text, start):
+def is_diff(text: str) -> bool:
+    return "@@ -" in text and _DIFF.search(text) is not None
+
+
+def _may_be_bulk(text: str) -> bool:
+    middle = len(text) // 2
+    window = text[max(0, middle - _GLANCE_CHARS) : middle + _GLANCE_CHARS]
+    lines = window.count("\n")
+    if window.count(",") > 1.4 * lines or window.count(";") > 1.4 * lines:
         return True
-    middle = max(start, (start + end - _GLANCE_CHARS) // 2)
-    glance = text[middle : middle + _GLANCE_CHARS]
-    breaks = glance.count("\n")
-    rows = MOST * max(breaks - 1, 1)
-    if glance.count(",") >= 2 * rows or glance.count(";") >= 2 * rows:
-        return 2 * glance.count("  ") < max(breaks, 2) or _opens_as_table(text, start)
-    if glance.count("|") >= rows or "│" in glance or '\n{"' in glance:
+    if window.count("|") > lines / 2 or "│" in window or "┃" in window:
         return True
-    tabs = glance.count("\t")
-    if tabs >= rows:
-        line_numbers = breaks if _NUMBERED.search(glance) else 0
-        if tabs - line_numbers - 2 * glance.count("\t\t") - glance.count("\n\t") >= rows:
-            return True
-    return _opens_as_table(text, start)
+    if "\t" in window and len(_INNER_TAB.findall(window)) > lines / 2:
+        return True
+    start = body_start(text)
+    return _TELLING_LINE.match(text, start, start + 2000) is not None
 
 
-def _opens_as_table(text: str, start: int) -> bool:
-    found = _FIRST_LINE.match(text, start)
-    line = found[1] if found else ""
-    has_separators = "\t" in line or "|" in line or line.count(",") > 1 or line.count(";") > 1
-    return has_separators or line.startswith(("+-", "┌")) or may_head_columns(line)
+def _json_verdict(json: JsonLayout) -> Verdict:
+    counts = f"{json.objects} of the first {json.sampled}"
+    if not json.is_array:
+        return Verdict("json_lines", f"JSON Lines: {counts} values are objects.", json=json)
+    place = f" under {json.path!r}" if json.path else ""
+    return Verdict("json_array", f"A JSON array{place}: {counts} elements are objects.", json=json)
 
 
-def _json(body: str, min_rows: int) -> Verdict | None:
-    start = next_token(body, 0)
-    if body.startswith("[", start):
-        kinds = [type(value) is dict for value in islice(Values(body, start + 1), 20)]
-        counts = f"{sum(kinds)} of the first {len(kinds)} elements are objects"
-        if len(kinds) >= min_rows and 2 * sum(kinds) > len(kinds):
-            return Verdict("json_array", f"It is a JSON array, and {counts}.")
-        if any(kinds):
-            return Verdict(None, f"It is a JSON array, but only {counts}; bulk needs {min_rows}.")
+def _markdown(body: str, min_rows: int) -> Verdict | None:
+    if not any(mark in body for mark in ("-|", "- |", ":|", ": |")):
         return None
-    if not body.startswith("{", start):
+    runs = list(drawn.markdown_runs(body.splitlines(keepends=True)))
+    rows = max((rows for rows, _ in runs), default=0)
+    share = sum(chars for _, chars in runs) / len(body)
+    if rows < min_rows:
         return None
-    envelope = Envelope(body, start)
-    if envelope.end is None or body.startswith("{", next_token(body, envelope.end)):
-        count = sum(type(value) is dict for value in islice(Values(body, start), 20))
-        if count >= max(min_rows, 2):
-            return Verdict("json_lines", f"It opens with {count} JSON objects, one after another.")
-    if (array := envelope.largest()) is None or 2 * (array.end - array.start) < len(body):
+    counts = f"{rows:,} consecutive rows with a separator row; tables are {share:.0%} of the text"
+    if share < _TABLE_SHARE:
+        return Verdict(None, f"Not bulk: a document with {counts}.")
+    return Verdict("markdown_table", f"A Markdown table: {counts}.")
+
+
+def _boxed(lines: list[str], min_rows: int) -> Verdict | None:
+    if (header := drawn.boxed_header(lines)) is None:
         return None
-    counts = f"`{array.path}` holds {array.objects:,} objects"
-    if array.path == "cells" and '"cell_type"' in body:
-        return Verdict(None, "It is a notebook, which is source code.")
-    if array.length >= min_rows and 2 * array.objects > array.length:
-        return Verdict("json_array", f"It is a JSON object whose array {counts}.")
-    return Verdict(None, f"It is a JSON object, but {counts}; bulk needs {min_rows}.")
-
-
-def _json_lines(lines: list[str], min_rows: int) -> Verdict | None:
-    count = sum(bool(_JSON_LINE.match(line)) and line.rstrip().endswith("}") for line in lines)
-    if count >= max(min_rows, 2, MOST * len(lines)):
-        return Verdict("json_lines", f"{count} of {len(lines)} lines looked at are JSON objects.")
-    return None
-
-
-def _barred(lines: list[str], min_rows: int) -> Verdict | None:
-    """Judge tables drawn with bars. A document that has a table among its prose is not one."""
-    rule = next((line.strip() for line in lines if RULE.match(line) and len(line) > 6), None)
-    if rule is None:
+    places = drawn.bar_places(lines[header])
+    columns = sum(map(bool, drawn.boxed_cells(lines[header], places)))
+    below = [line for line in lines[header:] if not drawn.is_box_rule(line)]
+    rows = sum(len(drawn.boxed_cells(line, places)) == len(places) + 1 for line in below)
+    if columns < 2 or rows < max(min_rows, _AGREEMENT * len(below)):
         return None
-    bar = max(BARS, key="".join(lines[:50]).count)
-    longest = run = chars = 0
-    has_rule = False
-    for line in lines:
-        if RULE.match(line):
-            if not has_rule and any(joint in line for joint in "|+┼┬╇╪╋┳"):
-                has_rule, rule = True, line
-            chars += len(line)
-        elif bar in line:
-            run += 1
-            longest = max(longest, run)
-            chars += len(line)
-        else:
-            run = 0
-    if not has_rule or longest < min_rows:
+    reason = f"A boxed table: {rows} of {len(below)} lines read have {columns} columns."
+    return Verdict("boxed_table", reason, header_line=header)
+
+
+def _delimited(lines: list[str], min_rows: int, min_columns: int) -> Verdict | None:
+    sample = "".join(lines)
+    grids = [
+        grid
+        for mark in DELIMITERS
+        if sample.count(mark) >= min_rows
+        and (grid := measure_grid(lines, mark)).rows >= max(min_rows, _AGREEMENT * grid.lines)
+        and grid.columns >= (2 if mark == "\t" else min_columns)
+    ]
+    if not grids:
         return None
-    share = chars / sum(map(len, lines))
-    counts = f"{longest:,} rows in a run under a rule, and tables are {share:.0%} of its text"
-    if share < MOST:
-        return Verdict(None, f"It is a document: it has {counts}; bulk needs {MOST:.0%}.")
-    is_markdown = "|" in rule and "+" not in rule
-    return Verdict("markdown_table" if is_markdown else "boxed_table", f"It has {counts}.")
-
-
-def _separated(lines: list[str], min_rows: int, all_lines: list[str]) -> Verdict:
-    text = "".join(lines)
-    grids = [grid(lines, mark) for mark in _SEPARATOR_NAMES if text.count(mark) >= min_rows]
-    # With decimal commas, both commas and semicolons divide each row evenly, but not the header.
-    grids.sort(key=lambda g: (not g.holds, g.separator != "\t", -g.rows / (g.lines or 1)))
-    best = grids[0] if grids else None
-    if best is None or not best.holds:
-        if aligned := _aligned(lines[:60], min_rows):
-            return aligned
-        best = max(grids, key=lambda g: g.rows * (g.columns > 1), default=None)
-    if best is None or best.columns < 2:
-        return _NO_SIGN
+    # Decimal commas and commas in text form a grid too, but the header is no part of it.
+    grid = max(grids, key=lambda g: (g.rows / g.lines, g.delimiter != ",", g.columns))
     counts = (
-        f"{best.rows:,} of {'its' if len(lines) == len(all_lines) else 'the first'} "
-        f"{best.lines:,} lines have {best.columns} columns between "
-        f"{_SEPARATOR_NAMES[best.separator]}"
+        f"{grid.rows} of {grid.lines} rows read have {grid.columns} "
+        f"{DELIMITERS[grid.delimiter]}-separated columns"
     )
-    if best.holds and best.rows >= min_rows:
-        return Verdict("tsv" if best.separator == "\t" else "csv", f"{counts}.", best.separator)
-    if best.is_code:
-        return Verdict(None, f"{counts}, but they read as code, search results or prose.")
-    return Verdict(
-        None, f"Only {counts}; a table has {min_rows} such rows or more, and {MOST:.0%}."
-    )
+    if reading := other_reading(lines, grid):
+        return Verdict(None, f"Not bulk: {counts}, but they are {reading}.")
+    shape = "tsv" if grid.delimiter == "\t" else "csv"
+    return Verdict(shape, f"{shape.upper()}: {counts}.", grid=grid)
 
 
 def _aligned(lines: list[str], min_rows: int) -> Verdict | None:
-    if len(lines) < max(min_rows, 2) or not may_head_columns(lines[0]):
-        return None
-    rows = [line for line in lines[1:] if not RULE.match(line)]
-    places = gutters(lines[0], rows)
-    filled = sum(bool(row[: places[0]].strip() and row[places[1] :]) for row in rows if places[1:])
-    if not filled or filled < MOST * len(rows):
-        return None
-    return Verdict(
-        "aligned_table", f"{filled} lines looked at align under {len(places) + 1} column names."
-    )
+    for header, line in enumerate(lines[: _TITLE_LINES + 1]):
+        if not drawn.is_aligned_header(line):
+            continue
+        below = [row for row in lines[header + 1 :] if not drawn.is_box_rule(row)]
+        spans = drawn.aligned_spans(line, below)
+        rows = sum(sum(map(bool, drawn.aligned_cells(row, spans))) >= 3 for row in below)
+        if len(spans) >= 3 and rows + 1 >= max(min_rows, _AGREEMENT * len(below)):
+            reason = (
+                f"An aligned table: {rows} of {len(below)} lines read fill {len(spans)} columns."
+            )
+            return Verdict("aligned_table", reason, header_line=header)
+    return None

@@ -1,0 +1,95 @@
+"""Recognise CSV and TSV, and tell them from code, prose and logs that are full of commas."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "pipe"}
+
+_LARGEST_CELL = 2**31 - 1
+_QUOTED = re.compile(r'"[^"]*"')
+_CODE = re.compile(
+    r"^(?:\t+[^\t]| {2,}\D|[+-]\t|[\[({]|//|/?\* |- |(?:import|from|def|func|return) )"
+    r"|(?:[{(\[]|[)\]}][,;:]|\\)\s*$"
+)
+_SEARCH_HIT = re.compile(
+    r"(?:[^\s:,;\"]*[./][A-Za-z]\w*(?::(?!//)|-\d+-)|\d+[:-](?!\d)|--$|\s*\d+→)"
+)
+_LOG_TIME = re.compile(r"\d:\d\d,\d{3}\]? ")
+
+
+class Grid(NamedTuple):
+    delimiter: str
+    columns: int  # the commonest number of cells in a row
+    rows: int  # that have this number
+    lines: int  # all rows that are not empty
+
+
+def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    """Yield the cells of each row. Lines keep their endings, so that a quoted cell can span some."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_CELL))
+    if delimiter == "\t":
+        return _tab_rows(iter(lines))
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _tab_rows(lines: Iterator[str]) -> Iterator[list[str]]:
+    """Spreadsheets quote TSV cells and most programs do not, so a quote counts only if it closes."""
+    waiting: list[str] = []
+    while line := (waiting.pop(0) if waiting else next(lines, "")):
+        cells = line.rstrip("\r\n").split("\t")
+        if '"' in line and any(cell.startswith('"') for cell in cells):
+            reader = csv.reader(_ahead(line, waiting, lines), delimiter="\t", strict=True)
+            try:
+                cells = next(reader)
+            except csv.Error:
+                pass
+            else:
+                del waiting[: reader.line_num - 1]
+        yield cells
+
+
+def _ahead(line: str, waiting: list[str], lines: Iterator[str]) -> Iterator[str]:
+    yield line
+    yield from tuple(waiting)
+    while len(waiting) < 200 and (line := next(lines, "")):
+        waiting.append(line)
+        yield line
+
+
+def measure_grid(lines: list[str], delimiter: str) -> Grid:
+    widths = Counter(len(cells) for cells in split_rows(lines, delimiter) if "".join(cells).strip())
+    columns, rows = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
+    return Grid(delimiter, columns, rows, widths.total())
+
+
+def other_reading(lines: list[str], grid: Grid) -> str | None:
+    """Return what the lines are if they only happen to form a grid."""
+    mark = grid.delimiter
+    bare = _QUOTED.sub('""', "".join(lines)) if mark != "\t" else "".join(lines)
+    rows = [row.rstrip("\r") for row in bare.split("\n") if row.strip(mark + " \r")]
+    half = len(rows) / 2
+    if sum(bool(_SEARCH_HIT.match(row.partition(mark)[0])) for row in rows) > half:
+        return "search results"
+    if mark == "," and sum(bool(_LOG_TIME.search(row, 0, 40)) for row in rows) > half:
+        return "log lines"
+    if sum(_is_code(row, mark) for row in rows) > half:
+        return "source code"
+    if mark in ",;" and sum(_is_sentence(row, mark, grid.columns) for row in rows) > half:
+        return "prose"
+    return None
+
+
+def _is_code(row: str, mark: str) -> bool:
+    if mark == "\t":
+        return row.startswith(("\t", "+\t", "-\t", " \t")) and "\t" not in row[1:].strip("\t")
+    first = row.partition(mark)[0]
+    opened = sum(map(first.count, "([{")) > sum(map(first.count, ")]}"))
+    assigns = " = " in first or " := " in first
+    return opened or assigns or bool(_CODE.search(row)) or (mark == "," and row.endswith(";"))
+
+
+def _is_sentence(row: str, mark: str, columns: int) -> bool:
+    return row.count(mark + " ") == row.count(mark) > 0 and row.count(" ") > 3 * columns
