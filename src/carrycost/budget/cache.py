@@ -1,0 +1,93 @@
+"""A model of a provider's prefix cache. It sees ids, sizes and times, and no text."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from carrycost.model.usage import Usage
+
+MINUTE = 60_000
+HOUR = 60 * MINUTE
+LOOKBACK = 20  # a read finds an earlier entry at most this many positions before a breakpoint
+_FIRST_SWEEP = 4096
+
+
+class Prompt:
+    """A line of blocks. Two prompts share a prefix as far as their blocks' ids are equal.
+
+    Give the model's name as `seed`, since no entry is shared between models. Between two
+    requests, `truncate` to the first block that changed and `add` the rest.
+    """
+
+    def __init__(self, seed: Hashable = "") -> None:
+        self.keys = [hash(seed)]  # by number of blocks: what identifies that prefix
+        self.ends = [0]  # by number of blocks: that prefix's tokens
+
+    def __len__(self) -> int:
+        return len(self.keys) - 1
+
+    @property
+    def tokens(self) -> int:
+        return self.ends[-1]
+
+    def add(self, block: Hashable, tokens: int) -> None:
+        self.keys.append(hash((self.keys[-1], block)))
+        self.ends.append(self.ends[-1] + tokens)
+
+    def truncate(self, blocks: int) -> None:
+        del self.keys[blocks + 1 :], self.ends[blocks + 1 :]
+
+
+class Breakpoint(NamedTuple):
+    blocks: int  # how many of the prompt's blocks it covers
+    ttl: int  # milliseconds
+
+
+class PrefixCache:
+    """Entries are written at breakpoints only, and live for their TTL from their last use.
+
+    A request costs at most `lookback` steps for each breakpoint, however long its prompt is.
+    A prefix under `minimum` tokens is not cached.
+    """
+
+    def __init__(self, minimum: int = 1024, lookback: int = LOOKBACK) -> None:
+        self._minimum, self._lookback = minimum, lookback
+        self._entries: dict[int, tuple[int, int]] = {}  # by key: (last use, TTL)
+        self._sweep_at = _FIRST_SWEEP
+
+    def send(self, prompt: Prompt, breakpoints: Sequence[Breakpoint], time: int) -> Usage:
+        """Return the input buckets of a request that starts at `time` (Unix milliseconds)."""
+        marks = sorted(mark for mark in breakpoints if prompt.ends[mark.blocks] >= self._minimum)
+        hit = self._longest_hit(prompt, marks, time)
+        if hit:
+            self.keep(prompt.keys[hit], time, 0)
+        read = covered = prompt.ends[hit]
+        written = {HOUR: 0, 12 * HOUR: 0}
+        for blocks, ttl in marks:
+            self.keep(prompt.keys[blocks], time, ttl)
+            if (end := prompt.ends[blocks]) > covered:
+                written[ttl] = written.get(ttl, 0) + end - covered
+                covered = end
+        return Usage(
+            uncached_input=prompt.tokens - covered,
+            cache_write=covered - read,
+            cache_read=read,
+            cache_write_1h=written[HOUR],
+            cache_write_12h=written[12 * HOUR],
+        )
+
+    def keep(self, key: int, time: int, ttl: int) -> None:
+        """Write or renew the entry for one of `Prompt.keys`. A live one's TTL never shortens."""
+        used, old_ttl = self._entries.get(key, (0, 0))
+        alive = time <= used + old_ttl
+        self._entries[key] = (max(time, used), max(ttl, old_ttl)) if alive else (time, ttl)
+        if len(self._entries) > self._sweep_at:
+            self._entries = {k: life for k, life in self._entries.items() if time <= sum(life)}
+            self._sweep_at = max(_FIRST_SWEEP, 2 * len(self._entries))
+
+    def _longest_hit(self, prompt: Prompt, marks: list[Breakpoint], time: int) -> int:
+        for mark in reversed(marks):
+            for blocks in range(mark.blocks, max(0, mark.blocks - self._lookback), -1):
+                life = self._entries.get(prompt.keys[blocks])
+                if life and time <= sum(life):
+                    return blocks
+        return 0
