@@ -15,6 +15,7 @@ _LOST_FIRST = (
     (Kind.TOOL_RESULT, Kind.IMAGE),
     (Kind.UNLOGGED, Kind.UNEXPLAINED),
 )
+_FIXED = (Kind.PREFIX, Kind.SYSTEM, Kind.TOOL_DEFINITION)
 
 
 def size_session(session: Session) -> Layout:
@@ -29,7 +30,7 @@ class _Sizer:
     def __init__(self, session: Session) -> None:
         self.layout = Layout(session.items)
         self._requests = session.requests
-        self._has_thinking: list[bool] = []  # by request: whether its prompt may hold any
+        self._thoughtless = {EMPTY}  # slots with no thinking at or below them
         self._unlogged_prefix: list[int] = []  # by request: the size of its context's PREFIX item
         self._index = 0
         self._request = session.requests[0] if session.requests else None
@@ -40,10 +41,8 @@ class _Sizer:
         self._scale = billed_per_estimate(request.model)
         prompt = request.usage.prompt if request.usage else 0
         if request.parent < 0:
-            self._has_thinking.append(False)
             top = self._start(request, prompt)
         else:
-            self._has_thinking.append(self._has_thinking[request.parent])
             self._unlogged_prefix.append(self._unlogged_prefix[request.parent])
             top = self._continue(request, self._requests[request.parent], prompt)
         self.layout.top.append(top)
@@ -79,9 +78,8 @@ class _Sizer:
         if not keeps_thinking(request.model):
             top, new = self._end_thinking(top, new, prompt)
         room = prompt - layout.end[top]
-        plain = sum([layout.items[item].estimate for item in new])
         cache_held = request.usage and request.usage.cache_read >= layout.end[top]
-        if room < 0 or (2 * room < plain and not cache_held):
+        if not cache_held and 2 * room < sum([layout.items[item].estimate for item in new]):
             new = self._without_thinking(new)
             wanted = min(prompt, sum(map(self._expected, new)))
             top = self._shrink(top, wanted - room, -room)
@@ -91,29 +89,32 @@ class _Sizer:
     def _enter(self, top: int, new: list[int], room: int) -> int:
         """Add items so that the prompt grows by exactly `room`. Known sizes come first."""
         layout = self.layout
-        size, items = layout.size, layout.items
-        unsized = [item for item in new if size[item] < 0]
-        known = sum([size[item] for item in new]) + len(unsized)
-        if known > room:
-            sizes = self._squeeze(new, room)
-        else:
-            sizes = {}
-            if unsized:
-                weights = [self._expected(item) for item in unsized]
-                caps = [self._cap(item) for item in unsized]
-                sizes = dict(zip(unsized, split_capped(room - known, weights, caps), strict=True))
-        goal = layout.end[top] + room
+        size, entry, goal = layout.size, layout.entry, layout.end[top] + room
+        unsized, known = [], 0
         for item in new:
-            tokens = sizes.get(item, size[item])
             if size[item] < 0:
-                size[item] = tokens
-            if layout.entry[item] < 0:
-                layout.entry[item] = self._index
-            if tokens:
-                top = layout.push(top, item, tokens)
-                if items[item].kind is Kind.THINKING:
-                    self._has_thinking[-1] = True
-        return self._push_invented(top, Kind.UNLOGGED, goal - layout.end[top])
+                unsized.append(item)
+            else:
+                known += size[item]
+            if entry[item] < 0:
+                entry[item] = self._index
+        squeezed = self._squeeze(new, room) if known + len(unsized) > room else None
+        if squeezed is not None:
+            parts = [squeezed[item] for item in unsized]
+        elif len(unsized) == 1:
+            parts = [min(room - known, self._cap(unsized[0]))]
+        else:
+            weights, caps = list(map(self._expected, unsized)), list(map(self._cap, unsized))
+            parts = split_capped(room - known, weights, caps)
+        for item, tokens in zip(unsized, parts, strict=True):
+            size[item] = tokens
+        sizes = size if squeezed is None else squeezed
+        for item in new:
+            if sizes[item]:
+                top = layout.push(top, item, sizes[item])
+        if layout.end[top] < goal:
+            top = self._push_invented(top, Kind.UNLOGGED, goal - layout.end[top])
+        return top
 
     def _squeeze(self, new: list[int], room: int) -> dict[int, int]:
         """The prompt grew by less than the answer, so not all of its thinking was carried."""
@@ -172,15 +173,20 @@ class _Sizer:
         layout = self.layout
         if not any(layout.items[item].kind is Kind.USER for item in new):
             return top, new
-        held = self._slots_of(top, (Kind.THINKING,)) if self._has_thinking[-1] else []
+        held, slot = [], top
+        while slot not in self._thoughtless:
+            if layout.items[layout.item[slot]].kind is Kind.THINKING:
+                held.append(slot)
+            slot = layout.below[slot]
         visible = self._without_thinking(new)
         if_dropped = sum(map(self._expected, visible)) - sum(map(layout.tokens, held))
         if_kept = sum(map(self._expected, new))
         growth = prompt - layout.end[top]
-        if abs(growth - if_kept) < abs(growth - if_dropped):
+        if (held or visible != new) and abs(growth - if_kept) < abs(growth - if_dropped):
             return top, new
-        self._has_thinking[-1] = False
-        return layout.resize(top, dict.fromkeys(held, 0)), visible
+        top = layout.resize(top, dict.fromkeys(held, 0))
+        self._thoughtless.add(top)
+        return top, visible
 
     def _shrink(self, top: int, wanted: int, needed: int) -> int:
         """Free `wanted` tokens from what clients clear, and at least `needed` from anything."""
@@ -193,11 +199,17 @@ class _Sizer:
                 freed += cut
         if freed >= needed:
             return layout.resize(top, sizes)
-        # Nothing that clients clear is left. The oldest of the rest goes, the fixed prefix last.
-        fixed = (Kind.PREFIX, Kind.SYSTEM, Kind.TOOL_DEFINITION)
+        # Nothing that clients clear is left: the oldest of the conversation goes, unexplained.
         rest = [slot for slot in layout.slots(top) if slot not in sizes]
-        for slot in sorted(rest, key=lambda slot: layout.items[layout.item[slot]].kind in fixed):
-            if freed < wanted:
+        fixed = [slot for slot in rest if layout.items[layout.item[slot]].kind in _FIXED]
+        conversation = sorted(set(rest).difference(fixed))
+        held = sum(map(layout.tokens, conversation))
+        fixed_tokens = sum(map(layout.tokens, fixed))
+        if held < needed - freed and wanted - freed < fixed_tokens:  # so the prefix itself shrank
+            left = split(fixed_tokens - (wanted - freed), [layout.tokens(slot) for slot in fixed])
+            return layout.resize(top, sizes | dict(zip(fixed, left, strict=True)))
+        for slot in conversation + fixed:
+            if freed < needed:
                 sizes[slot] = 0
                 freed += layout.tokens(slot)
         return self._push_invented(layout.resize(top, sizes), Kind.UNEXPLAINED, freed - wanted)

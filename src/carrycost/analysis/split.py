@@ -10,6 +10,9 @@ def split(total: int, weights: Sequence[int]) -> list[int]:
     whole = sum(weights)
     if not whole:
         weights, whole = [1] * len(weights), len(weights)
+    if len(weights) == 2:  # the commonest case, without sorting
+        first = (2 * total * weights[0] + whole) // (2 * whole)
+        return [first, total - first]
     parts = [total * weight // whole for weight in weights]
     if left := total - sum(parts):
         remainders = [-(total * weight % whole) for weight in weights]

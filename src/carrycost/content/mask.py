@@ -10,7 +10,7 @@ _VARYING = re.compile(
     r"|(?<![a-z0-9])(?=(?:[a-z]*\d+[a-z]){2})[a-z0-9]{8,}"
     r"|(?<![a-z0-9])(?=[a-z]*\d)(?=\d*[a-z])[a-z0-9]{20,})"
     r"|(?P<date>\d{4}-\d\d-\d\d(?:[T_ ]\d\d[-:]?\d\d(?:[-:]?\d\d)?)?)"
-    r"|(?P<n>\d{3,})",
+    r"|(?P<n>(?<!sha)(?<!\d)\d{3,})",
     re.IGNORECASE,
 )
 _HOST = re.compile(r"[a-z]+://(?:[^/\s]*@)?([\w.-]+)(?::\d+)?(?![^/?#\s])", re.IGNORECASE)

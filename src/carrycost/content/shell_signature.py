@@ -25,8 +25,21 @@ _STRUCTURE = _names("} fi done for case esac function [ [[ test")
 _QUIET = _names(
     "cd pushd popd echo printf export unset set source . true false : sleep wait exit return "
     "break continue read local trap mkdir rmdir rm cp mv ln touch chmod chown kill pkill pwd "
-    "which gofmt goimports"
-) | {"git add", "git fetch", "git checkout", "git switch", "git stash", "sed -i"}
+    "which date gofmt goimports"
+) | {
+    "git add",
+    "git mv",
+    "git rm",
+    "go build",
+    "go vet",
+    "cargo fmt",
+    "ruff format",
+    "git fetch",
+    "git checkout",
+    "git switch",
+    "git stash",
+    "sed -i",
+}
 _WRAPPERS = _names("sudo time timeout gtimeout env nohup nice exec command xargs npx bunx uvx")
 _RUNNERS = {
     *((tool, "run") for tool in ("uv", "poetry", "pipenv", "pdm", "hatch", "pipx")),
@@ -50,7 +63,7 @@ _NO_SUBCOMMAND = _QUIET | _names(
 _TWO_LEVELS = _names("gh glab aws az gcloud kubectl") | {
     *(f"{tool} run" for tool in ("npm", "pnpm", "yarn", "bun", "mise")),
     *(f"git {group}" for group in ("stash", "worktree", "remote", "submodule")),
-    *("docker compose", "go mod", "go tool", "uv pip"),
+    *("docker compose", "go mod", "go tool", "uv pip", "uv tool"),
 }
 _FORMAT_FLAGS = _names("--csv --json --stat --oneline --name-only --name-status --help --version")
 
@@ -59,7 +72,7 @@ _is_subcommand = re.compile(r"[a-z][a-z:._-]{0,22}[a-z]$|[a-z:-]*e2e$|s3$|ec2$")
 _is_file = re.compile(
     r"[\w./\\~$:{}*@ -]*[\w*]\.[A-Za-z]\w{0,7}$|.*[/\\][\w.-]{2,}$|[A-Z]\w*file$"
 ).match
-_VERSION_SUFFIX = re.compile(r"(?<=python|..\bpip)[\d.]+$|\.exe$")
+_VERSION_SUFFIX = re.compile(r"(?:(?<=python)|(?<=pip))[\d.]+(?:\.exe)?$|\.exe$")
 _SQL_TABLE = re.compile(r"\bselect\b[^;]{0,1000}?\bfrom\s+\\?\"?([a-z_][\w.]*)", re.IGNORECASE)
 
 

@@ -7,7 +7,8 @@ MAX_SCRIPT_CHARS = 4000  # of what is left after heredocs; a longer script is ju
 _HEREDOC = re.compile(r"<<-?[ \t]*['\"\\]?(\w+)['\"]?([^\n]*)\n")
 _TOKEN = re.compile(
     r"""
-      \d?(?:&?>>?&?|<+)[ \t]*+[^\s;&|()]*+     # a redirection with its target
+      [a-zA-Z_./-][^\s;&|()<>'"`$\\]*+(?![^\s;&|()])   # a plain word, first for speed
+    | \d?(?:&?>>?&?|<+)[ \t]*+[^\s;&|()]*+             # a redirection with its target
     | &&|\|\||[;&|\n()]
     | \#[^\n]*+
     | (?: [^\s;&|()<>'"`$\\]++ | '[^']*+' | "(?:[^"\\]++|\\.)*+" | `[^`]*+`
@@ -15,6 +16,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_is_one_plain_command = re.compile(r"[\w ./:=@*,+~-]*+").fullmatch
 _ENDS = frozenset(("&&", "||", ";", "&", "\n", "(", ")"))
 
 Words = list[str]
@@ -22,9 +24,11 @@ Words = list[str]
 
 def pipelines(script: str) -> list[list[Words]]:
     """Return each pipeline's commands, less redirections; one that ends in a file gets `>`."""
+    if _is_one_plain_command(script):
+        return [[words]] if (words := script[:MAX_SCRIPT_CHARS].split()) else []
     if "<<" in script:
         script = _without_heredocs(script)
-    words: Words = []
+    words = []
     pipeline = [words]
     found = [pipeline]
     for token in _TOKEN.findall(script[:MAX_SCRIPT_CHARS].replace("\\\n", " ")):

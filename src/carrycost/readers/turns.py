@@ -25,7 +25,7 @@ class Turn:
     def lead_into(self, request: Request, requests: list[Request]) -> "Turn":
         """Make `request` the next one from here, add it to `requests`, and return its turn."""
         turns = [self]
-        while before := turns[-1].before:
+        while (before := turns[-1].before) is not None:
             turns.append(before)
         request.parent = self.request
         request.after = self.after

@@ -25,6 +25,8 @@ _BOOKKEEPING = frozenset((
     "bridge-session", "call-started", "custom-title", "file-history-snapshot", "last-prompt",
     "mode", "permission-mode", "queue-operation", "summary", "tag", "tools-used",
 ))  # fmt: skip
+# Accepting a plan can clear the context, although the log's tree goes on unbroken.
+_PLAN_IN_A_CLEARED_CONTEXT = "Implement the following plan:\n\n"
 _CLEARED_RESULT_TOKENS = 8  # the marker that takes a cleared result's place
 _MOST_ITEMS_IN_A_WINDOW = 20_000  # bounds the search for what a compaction names
 
@@ -171,10 +173,10 @@ class Transcript:
         if (usage := message.usage) is None:
             return
         output = usage.output_tokens or 0
-        if prompt + output > answer.total or usage.iterations:
-            answer.prompt, answer.total = prompt, max(answer.total, prompt + output)
-            if prompt + output == answer.total:
-                bill(request, usage)
+        adds_passes = usage.iterations and len(usage.iterations) > 1
+        if prompt + output > answer.total or (prompt + output == answer.total and adds_passes):
+            answer.prompt, answer.total = prompt, prompt + output
+            bill(request, usage)
         # Without a stop reason the count may be the placeholder from the start of the stream.
         request.partial = not message.stop_reason and answer.total - prompt < answer.estimate
         if message.diagnostics and message.diagnostics.cache_miss_reason:
@@ -185,7 +187,8 @@ class Transcript:
         self._user_line = line
         if not record.is_meta and content and content[0].type != "tool_result":
             self._prompt_line = line
-            turn = turn.branch()
+            cleared = content[0].text.startswith(_PLAN_IN_A_CLEARED_CONTEXT)
+            turn = Turn(after=turn.request) if cleared else turn.branch()
         for block in content:
             if block.type == "tool_result":
                 turn.items += blocks.result_items(items, block, line)

@@ -1,0 +1,56 @@
+"""A large Claude Code history, and ccusage to time beside it.
+
+The history is copies of real logs under new request ids, where those logs are at hand, and else
+copies of the demo.
+"""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.measure import REAL_DATA, Run, scratch_environment, timed
+from carrycost.jobs.demo import write_demo
+
+CCUSAGE = "ccusage@20.0.24"
+GIGABYTE = 10**9
+_IDS = re.compile(rb'(?<=")(msg_|req_)')
+# A real history repeats few commands to the letter, so each copy's get a space of their own.
+_COMMAND = b'"command":"'
+
+
+def build_history(folder: Path, size: int) -> Path:
+    """Write about `size` bytes of logs and return the folder to use as CLAUDE_CONFIG_DIR."""
+    real = REAL_DATA / "logs" / "claude-code"
+    projects = (real if real.is_dir() else write_demo(folder / "seed")) / "projects"
+    logs = {path.relative_to(projects): path.read_bytes() for path in projects.rglob("*.jsonl")}
+    shutil.rmtree(folder / "seed", ignore_errors=True)
+    for copy in range(max(1, round(size / sum(map(len, logs.values()))))):
+        for name, data in logs.items():
+            path = folder / "projects" / f"{name.parts[0]}-{copy}" / Path(*name.parts[1:])
+            path.parent.mkdir(parents=True, exist_ok=True)
+            data = _IDS.sub(rb"\g<1>%d" % copy, data)
+            path.write_bytes(data.replace(_COMMAND, _COMMAND + b" " * (copy % 40)))
+    return folder
+
+
+def install_ccusage(scratch: Path) -> Path:
+    """Return ccusage's native program, so that no Node.js start is counted against it."""
+    folder = scratch / "ccusage"
+    folder.mkdir(exist_ok=True)
+    install = ["npm", "install", "--silent", "--ignore-scripts", "--prefix", folder, CCUSAGE]
+    subprocess.run(install, check=True, stdout=sys.stderr)
+    program = next((folder / "node_modules" / "@ccusage").glob("*/bin/ccusage"))
+    program.chmod(0o755)
+    return program
+
+
+def run_ccusage(program: Path, history: Path, scratch: Path) -> Run:
+    environment = scratch_environment(scratch, CLAUDE_CONFIG_DIR=str(history))
+    return timed([program, "claude", "daily", "--offline", "--json"], environment)
+
+
+def ccusage_tokens(run: Run) -> int:
+    return json.loads(run.stdout)["totals"]["totalTokens"]
