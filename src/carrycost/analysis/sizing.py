@@ -242,8 +242,8 @@ class _Sizer:
         slots = layout.slots(top)
         entering = sum(map(self._expected, new))
         weights = [layout.tokens(slot) for slot in slots]
-        sizes = split(prompt, [*weights, entering])
-        return layout.resize(top, dict(zip(slots, sizes[:-1], strict=True)))
+        sizes = split(max(0, prompt - entering), weights)
+        return layout.resize(top, dict(zip(slots, sizes, strict=True)))
 
     def _first_billed(self, top: int, before: int) -> int:
         """After requests without usage, a thread that was never billed still lacks its prefix."""

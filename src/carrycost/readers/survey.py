@@ -10,7 +10,6 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from carrycost.model.session import Skip
 from carrycost.readers.lines import MAX_LINE_BYTES, Skips, records
 
 MAX_RECORDS = 50_000  # enough to show a format; the ids of so many still fit in memory
@@ -42,7 +41,7 @@ class Survey(Struct, frozen=True):
     requests: int | None
     lines_per_request: float | None
     join: Join | None
-    skipped: list[Skip]
+    skipped: dict[str, list[int]]  # the first few lines, by reason
 
 
 def survey(path: Path) -> Survey:
@@ -76,7 +75,7 @@ def survey(path: Path) -> Survey:
         requests,
         round(len(billed) / requests, 2) if requests else None,
         _join(joins),
-        skips.all(),
+        {skip.reason: skip.lines for skip in skips.all()},
     )
 
 
@@ -101,7 +100,8 @@ def _type(record: object) -> str:
         return "(not an object)"
     inner = [value for key in _INNER_KEYS if isinstance(value := record.get(key), dict)]
     names = [_name(record), record.get("subtype") or (_name(inner[0]) if inner else "")]
-    return "/".join(str(name)[:40] for name in names if name not in ("", "message")) or "(no type)"
+    kept = [str(names[0]), *(str(name) for name in names[1:] if name not in (names[0], "message"))]
+    return "/".join(name[:40] for name in kept if name) or "(no type)"
 
 
 def _name(record: dict[str, Any]) -> str:

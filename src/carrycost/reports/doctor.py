@@ -106,9 +106,8 @@ def _print_survey(out: Terminal, path: str, survey: Survey) -> None:
         out.say(f"Calls join results by {join.call} = {join.result} ({join.matches:,}×)", indent=2)
     else:
         out.say("No id joins calls to results", indent=2)
-    for skip in survey.skipped:
-        first = ", ".join(map(str, skip.lines))
-        out.say(f"{counted(skip.count, 'line')} {skip.reason}, from line {first}", indent=2)
+    for reason, lines in survey.skipped.items():
+        out.say(f"Skipped as {reason}: line {', '.join(map(str, lines))}", indent=2)
 
 
 def _print_counts(out: Terminal, counts: dict[str, int]) -> None:

@@ -1,5 +1,6 @@
 """Printing for a person: 80 columns unless the terminal has more, and sound without colour."""
 
+import os
 import shutil
 
 from rich import box
@@ -19,7 +20,8 @@ class Terminal:
 
     def __init__(self) -> None:
         self.width = shutil.get_terminal_size((80, 24)).columns
-        self._console = Console(width=self.width, highlight=False, markup=False, emoji=False)
+        plain = os.environ.get("NO_COLOR")  # rich alone would keep bold and dim
+        self._console = Console(width=self.width, color_system=None if plain else "auto")
 
     def say(self, text: str = "", style: str = "", indent: int = 0) -> None:
         """Print a paragraph, wrapped at the terminal's width."""

@@ -32,7 +32,7 @@ def usual_places() -> list[Path]:
     listed = [name.strip() for name in os.environ.get("CLAUDE_CONFIG_DIR", "").split(",")]
     config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     homes = [Path(name).expanduser() for name in listed if name]
-    return [home / "projects" for home in homes or [Path.home() / ".claude", config / "claude"]]
+    return [home / "projects" for home in (*homes, Path.home() / ".claude", config / "claude")]
 
 
 def recognises(path: Path, head: bytes) -> bool:
