@@ -1,1 +1,22 @@
-"""Replace bulk text with a summary that still answers the question."""
+"""Replace bulk text with a summary that still answers the question.
+
+Standard library only, and lean: the hook imports this room for every large tool result.
+"""
+
+from carrycost.digest.making import digest, digest_file, digestible
+from carrycost.digest.options import Query, Roles
+from carrycost.digest.result import MARK, Digest, FieldSummary
+from carrycost.digest.saving import command_footer, save
+
+__all__ = [
+    "MARK",
+    "Digest",
+    "FieldSummary",
+    "Query",
+    "Roles",
+    "command_footer",
+    "digest",
+    "digest_file",
+    "digestible",
+    "save",
+]

@@ -1,0 +1,178 @@
+"""Put a tally's figures into words, and rank them by how likely they are to be asked for."""
+
+from collections.abc import Iterator
+from decimal import Context
+from typing import NamedTuple
+
+from carrycost.content.printable import one_line
+from carrycost.digest import names
+from carrycost.digest.numbers import EXACT, plain
+from carrycost.digest.page import clip, counted
+from carrycost.digest.result import FieldSummary
+from carrycost.digest.schema import Schema
+from carrycost.digest.selection import Row
+from carrycost.digest.tally import Column, Tally
+
+_TOP_VALUES = 5
+_ALL_VALUES = 12  # a field with no more than these lists them all
+_VALUE_CHARS = 48
+_LABEL_CHARS = 70
+_ALERTS = 6
+_MEAN = Context(prec=6)
+
+
+class Fact(NamedTuple):
+    weight: float
+    fields: tuple[str, ...]
+    line: str
+
+
+def time_line(schema: Schema, tally: Tally) -> str | None:
+    if not (tally.first and tally.last):
+        return None
+    undated = f"; {tally.undated} without a readable time" * bool(tally.undated)
+    name = one_line("+".join(schema.time), 80)
+    return f"Time ({name}): {tally.first.text} to {tally.last.text}{undated}"
+
+
+def alert_lines(schema: Schema, tally: Tally) -> Iterator[str]:
+    """Yield failures, the rarest first, since a breakdown shows the common ones anyway."""
+    alerts = sorted(tally.alerts.items(), key=lambda pair: (pair[0][1] is None, pair[1].records))
+    for (name, value), (records, last) in alerts[:_ALERTS]:
+        what = " mentions a failure" if value is None else f"={clip(value, _VALUE_CHARS)}"
+        text = clip(last.record.get(schema.text or "", ""), 100)
+        where = f"last #{last.number} {text}".rstrip()
+        yield f"! {one_line(name, 60)}{what}: {counted(records, 'record')}, {where}"
+    if len(alerts) > _ALERTS:
+        yield f"! {len(alerts) - _ALERTS} more kinds of failure"
+
+
+def field_facts(schema: Schema, tally: Tally, chosen: list[str]) -> list[Fact]:
+    """Return a line for each field worth one, the weightiest first; with `chosen`, for those."""
+    facts, constants = [], []
+    mirrored = set()
+    columns = [tally.columns[name] for name in chosen or tally.columns if name in tally.columns]
+    for column in sorted(columns, key=lambda column: -_weight(column, schema, tally)):
+        name, counts = column.name, column.counts
+        is_asked = bool(chosen) or name in schema.amounts or name == schema.author
+        if not is_asked and (name in schema.time or not _is_telling(column)):
+            continue
+        if counts and len(counts) == 1 and column.values == tally.matched and not is_asked:
+            constants.append(column)
+            continue
+        if counts and column.field.kind in ("text", "id") and names.depth(name) and not is_asked:
+            # user.id and user.node_id only repeat the breakdown of user.login
+            mirror = name.rpartition(".")[0], tuple(sorted(counts.values()))
+            if mirror in mirrored:
+                continue
+            mirrored.add(mirror)
+        elif counts:
+            mirrored.add((name.rpartition(".")[0], tuple(sorted(counts.values()))))
+        top = 30 if chosen else 10 if name == schema.author else _TOP_VALUES
+        line = f"{one_line(name, 80)}: {_figures(column, schema, tally, top)}"
+        facts.append(Fact(_weight(column, schema, tally), (name,), line))
+    if constants := constants[:8]:
+        same = (f"{one_line(c.name, 60)}={clip(next(iter(c.counts or ())), 30)}" for c in constants)
+        facts.append(Fact(0.6, tuple(c.name for c in constants), f"Same in all: {', '.join(same)}"))
+    return sorted(facts, key=lambda fact: -fact.weight)
+
+
+def _is_telling(column: Column) -> bool:
+    """Links, hashes and free text have no breakdown worth the room."""
+    if column.field.kind != "text" or column.field.doubt:
+        return True
+    if not column.counts:
+        return False
+    value, count = column.counts.most_common(1)[0]
+    repeats = len(column.counts) <= 0.8 * column.values or count >= 3 or column.values <= 3
+    return repeats and "://" not in value[:12] and len(value) <= 150
+
+
+def _weight(column: Column, schema: Schema, tally: Tally) -> float:
+    name, kind = column.name, column.field.kind
+    if name == schema.author or name in schema.amounts or column.field.doubt:
+        return 3
+    weight: float = (column.filled / tally.matched) ** 0.5 * 0.8 ** names.depth(name)
+    if names.rank(names.leaf(name)[-1:], names.CATEGORY) is not None or name == schema.text:
+        weight *= 1.3
+    elif kind == "number":
+        weight *= 1.4 if names.suggests_amount(name) else 1.1
+    elif kind == "time" or names.suggests_id(name):
+        weight *= 0.7
+    return weight * (0.4 if column.counts and len(column.counts) == 1 else 1)
+
+
+def _figures(column: Column, schema: Schema, tally: Tally, top: int) -> str:
+    kind, counts = column.field.kind, column.counts
+    few = counts is not None and len(counts) <= _ALL_VALUES and len(counts) <= column.values / 2
+    repeats = counts is not None and len(counts) <= column.values / 2
+    parts = []
+    if kind == "text" or not column.read:
+        parts = [_breakdown(column, top), column.field.doubt]
+    elif kind == "time":
+        parts = [f"{column.lowest.text} to {column.highest.text}"]
+    elif kind == "id":
+        span = "" if few else f"{plain(column.lowest)} to {plain(column.highest)}"
+        parts = [span, _breakdown(column, top) if repeats or column.name == schema.author else ""]
+    else:
+        parts = [_amounts(column, schema, tally), _breakdown(column, top) if few else ""]
+    if kind != "text" and (unread := column.values - column.read):
+        parts.append(f"{unread} not read as {'times' if kind == 'time' else 'numbers'}")
+    if empty := tally.matched - column.filled:
+        parts.append(f"{empty} empty")
+    return "; ".join(filter(None, parts))
+
+
+def _breakdown(column: Column, top: int) -> str:
+    if (counts := column.counts) is None:
+        return "too many distinct values to count"
+    listed = counts.most_common(None if len(counts) <= _ALL_VALUES else top)
+    values = ", ".join(f"{clip(value, _VALUE_CHARS)} ({count})" for value, count in listed)
+    return values if len(listed) == len(counts) else f"{len(counts)} distinct, top {values}"
+
+
+def _amounts(column: Column, schema: Schema, tally: Tally) -> str:
+    unit = column.field.style.unit
+    mean = EXACT.divide(column.sum, column.read)
+    mean = round(mean) if abs(mean) >= 10**5 else _MEAN.plus(mean)
+    is_share = unit == "%" and column.name not in schema.amounts
+    line = f"in {unit}, " * bool(unit) + f"sum {plain(column.sum)}, " * (not is_share)
+    line += (
+        f"mean {plain(EXACT.plus(mean))}, min {plain(column.lowest)}, max {plain(column.highest)}"
+    )
+    if column.peak and column.lowest != column.highest:
+        line += f" at {_label(column.peak, schema, tally)}"
+    return line
+
+
+def _label(row: Row, schema: Schema, tally: Tally) -> str:
+    """Return enough of a record to say which it is."""
+    fields = [schema.text] if schema.text in row.record else []
+    fields = fields or [
+        name
+        for name in row.record
+        if name in tally.columns
+        and tally.columns[name].field.kind == "text"
+        and not names.depth(name)
+    ]
+    words = one_line(" ".join(row.record[name][:200] for name in fields if name), _LABEL_CHARS)
+    return " ".join(filter(None, [f"#{row.number}", row.moment and row.moment.text, words]))
+
+
+def field_summary(column: Column, tally: Tally) -> FieldSummary:
+    kind, counts = column.field.kind, column.counts
+    lowest, highest = (
+        None if end is None else end.text if kind == "time" else plain(end)
+        for end in (column.lowest, column.highest)
+    )
+    commonest = counts.most_common(_ALL_VALUES) if counts and _is_telling(column) else []
+    return FieldSummary(
+        column.name,
+        kind,
+        tally.matched - column.filled,
+        None if counts is None else len(counts),
+        tuple(commonest),
+        lowest,
+        highest,
+        column.sum if kind == "number" and column.read else None,
+    )

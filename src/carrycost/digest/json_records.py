@@ -1,0 +1,139 @@
+"""Records from JSON, with nested fields flattened to paths such as user.login."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from carrycost.content.printable import one_line
+from carrycost.content.shape_json import JsonLayout, Values, decode, find_json, skip_gap
+from carrycost.digest.paste import Paste
+from carrycost.digest.records import SEPARATOR, Record, Records
+
+_DEEPEST = 12
+_PAGING = re.compile(r"next|cursor|token|more|total|page|offset|limit|count|after|continu", re.I)
+_CURSOR = re.compile(r"next|cursor|token|after|continu", re.I)
+_CURSOR_CHARS = 2000  # a cursor is useless once cut
+_WRAPPER_KEYS = 12
+_SPACE_OUTSIDE_STRINGS = r'("(?:[^"\\]++|\\.)*+")|\s+'
+
+
+class JsonRecords(Records):
+    def __init__(self, paste: Paste, layout: JsonLayout) -> None:
+        super().__init__()
+        self._paste, self._layout = paste, layout
+        self._line_by_line = not layout.is_array and _starts_with_whole_line(paste.head, layout)
+        self._text = "" if self._line_by_line else paste.body()
+        if layout.outer and len(self._text) > len(paste.head):
+            self._layout = find_json(self._text) or layout
+        start = (self._layout.outer or (layout.start,))[0]
+        if above := one_line(paste.head[:start], 200):
+            self.context.append(f"Above the data: {above}")
+        self.context += _wrapper_lines(self._layout)
+
+    def read(self, odd: Counter[str]) -> Iterator[Record]:
+        for value, _, _, _ in self._values(odd):
+            record: Record = {}
+            _flatten(value if type(value) is dict else {"value": value}, "", record, 1)
+            yield record
+
+    def in_full(self, number: int, record: Record) -> str:
+        _, text, start, end = next(islice(self._values(Counter()), number - 1, None))
+        return re.sub(_SPACE_OUTSIDE_STRINGS, r"\1", text[start:end])
+
+    def _values(self, odd: Counter[str]) -> Iterator[tuple[Any, str, int, int]]:
+        return self._of_lines(odd) if self._line_by_line else self._of_text()
+
+    def _of_lines(self, odd: Counter[str]) -> Iterator[tuple[Any, str, int, int]]:
+        broken = False
+        for line in self._paste.lines():
+            if line.isspace():
+                continue
+            values = Values(line, 0, is_array=False)
+            found = [(value, line, a, b) for value, a, b in values if type(value) is dict]
+            if broken := not found or skip_gap(line, values.end) < len(line):
+                odd["lines that are not whole JSON objects, skipped"] += 1
+                broken = line.startswith("{")
+            yield from found
+        self.cut_off = broken
+
+    def _of_text(self) -> Iterator[tuple[Any, str, int, int]]:
+        text, layout = self._text, self._layout
+        position = layout.start
+        while True:  # a client that follows the pages prints one array after another
+            values = Values(text, position, is_array=layout.is_array)
+            for value, start, end in values:
+                yield value, text, start, end
+            position = skip_gap(text, values.end)
+            if (
+                layout.outer
+                or not values.closed
+                or not re.match(r"\[\s*[{\]]", text[position:][:99])
+            ):
+                break
+        self.cut_off = not values.closed if layout.is_array else text.startswith("{", position)
+        if layout.outer and values.closed:
+            position = skip_gap(text, layout.outer[1])
+        if rest := text[position:].strip():
+            start_of_rest = one_line(rest[:400], 100)
+            self.remarks = [f"{len(rest)} characters after the last record: {start_of_rest}"]
+            self.cut_off |= rest.startswith('{"')
+
+
+def _starts_with_whole_line(head: str, layout: JsonLayout) -> bool:
+    for line in head[layout.start :].split("\n", 3)[:3]:
+        try:
+            if line.startswith("{") and decode(line):
+                return True
+        except (ValueError, RecursionError):
+            continue
+    return False
+
+
+def _wrapper_lines(layout: JsonLayout) -> list[str]:
+    paging, others = [], []
+    for path, value in layout.wrapper:
+        text = value if type(value) is str else {None: "null", True: "true", False: "false"}[value]
+        shown = one_line(text, _CURSOR_CHARS if _CURSOR.search(path) else 80) or '""'
+        (paging if _PAGING.search(path) else others).append(f"{one_line(path, 60)}={shown}")
+    lines = [f"Paging: {', '.join(paging[:_WRAPPER_KEYS])}"] if paging else []
+    if layout.path:
+        more = len(others[_WRAPPER_KEYS:]) + len(paging[_WRAPPER_KEYS:])
+        beside = ", ".join(others[:_WRAPPER_KEYS] + [f"{more} more keys"] * bool(more))
+        lines.append(
+            f"Records at: {one_line(layout.path, 80)}" + f"; beside them {beside}" * bool(beside)
+        )
+    return lines
+
+
+def _flatten(source: dict[str, Any], prefix: str, record: Record, depth: int) -> None:
+    for key, value in source.items():
+        kind = type(value)
+        if kind is str:
+            if value:
+                record[prefix + key] = value
+        elif kind is bool:
+            record[prefix + key] = "true" if value else "false"
+        elif not value:
+            continue
+        elif depth == _DEEPEST:
+            record[prefix + key] = "(nested)"
+        elif kind is dict:
+            _flatten(value, f"{prefix}{key}.", record, depth + 1)
+        else:
+            _flatten_list(value, f"{prefix}{key}[]", record, depth + 1)
+
+
+def _flatten_list(elements: list[Any], path: str, record: Record, depth: int) -> None:
+    if all(type(element) is str for element in elements):
+        if joined := SEPARATOR.join(filter(None, elements)):
+            record[path] = joined
+        return
+    gathered: dict[str, list[str]] = {}
+    for element in elements:
+        flat: Record = {}
+        _flatten({path: element}, "", flat, depth)
+        for name, value in flat.items():
+            gathered.setdefault(name, []).append(value)
+    record.update((name, SEPARATOR.join(values)) for name, values in gathered.items())

@@ -1,0 +1,81 @@
+"""What a field's name suggests. The values have the last word."""
+
+import re
+from functools import lru_cache
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|#")
+
+
+def _listed(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+# Each list is in order of preference.
+MAIN_TIME = _listed("timestamp ts time datetime created date sent posted published start started")
+AUTHOR = _listed("author user username sender from login actor speaker creator owner customer role")
+PERSON = _listed("login username name handle email id")
+TEXT = _listed("title subject text message msg summary content body comment name description")
+CATEGORY = _listed("level severity status state result outcome section category type kind subtype")
+YEAR, MONTH = _listed("year yr yyyy jahr 年"), _listed("month mon mm monat 月")
+DAY = _listed("day date dd tag 日")
+
+_TIME = frozenset(
+    MAIN_TIME + _listed("at on t when epoch updated modified end ended expires seen datum utc")
+)
+_ID = frozenset(_listed("id ids uuid guid key number no nr # sku isbn ean pk ref sha hash pid"))
+_NO_AMOUNT = frozenset(
+    YEAR
+    + MONTH
+    + _listed(
+        "day date week quarter hour code zip zipcode postcode postal plz phone tel fax port status "
+        "version index idx rank line page lat latitude lon lng longitude level priority type "
+        "severity seq sequence account fips"
+    )
+)
+_AMOUNT = frozenset(
+    _listed(
+        "amount total sum count qty quantity price cost revenue sales value score size bytes "
+        "duration latency ms seconds tokens units weight balance"
+    )
+)
+_WORDS_IN_ID = _listed("aid bid valid grid liquid fluid solid acid covid rapid void mid lipid")
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    """Return the words of a path: user.createdAt has user, created and at."""
+    return tuple(word.lower() for word in _WORD.findall(name)) or ("",)
+
+
+def leaf(name: str) -> tuple[str, ...]:
+    last = words(name.rpartition(".")[2])
+    return last if last != ("",) and len(last[0]) > 1 else words(name)
+
+
+def depth(name: str) -> int:
+    return len(re.findall(r"\.[^\d]", name)) + 2 * name.count("[]")
+
+
+def rank(found: tuple[str, ...], preferred: tuple[str, ...]) -> int | None:
+    return min((preferred.index(word) for word in found if word in preferred), default=None)
+
+
+def suggests_time(name: str) -> bool:
+    return not suggests_id(name) and any(
+        word in _TIME or word.endswith(("time", "date", "stamp")) for word in words(name)
+    )
+
+
+def suggests_id(name: str) -> bool:
+    first, last = leaf(name)[0], leaf(name)[-1]
+    glued = last.endswith(("id", "nummer", "番号")) and not last.endswith(_WORDS_IN_ID)
+    return last in _ID or first == "id" or glued
+
+
+def suggests_no_amount(name: str) -> bool:
+    found = leaf(name)
+    return suggests_id(name) or (found[-1] in _NO_AMOUNT and "per" not in found)
+
+
+def suggests_amount(name: str) -> bool:
+    return not _AMOUNT.isdisjoint(leaf(name))

@@ -1,0 +1,100 @@
+"""Read numbers as people write them, exactly, and refuse to guess what 1,234 means."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from decimal import Context, Decimal
+from functools import cache
+from typing import NamedTuple
+
+EXACT = Context(prec=400)  # holds any sum of the numbers that the patterns below admit
+MISSING = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "—", "?", "\\n"})
+
+_PLAIN = r"-?\d{1,40}+(?:\.\d{1,40}+)?+(?:[eE][-+]?\d\d?+)?+"
+_ALL_PLAIN = re.compile(rf"(?:{_PLAIN}\n)*+", re.ASCII)
+_DRESSED = re.compile(
+    r"(\(?)([-+−]?)([$€£¥₹]?) ?([-−]?)([.,]?\d[\d.,'’ \xa0\u202f]{0,60}?(?:[eE][-+]?\d\d?)?)"
+    r"\s?([$€£¥₹%円]?)(\)?)",
+    re.ASCII,
+)
+_NUMERIC_SHARE = 0.8
+
+
+class NumberStyle(NamedTuple):
+    decimal: str  # "point" or "comma"
+    unit: str = ""
+
+    def read(self, text: str) -> Decimal | None:
+        if not (parts := _undress(text)) or parts[2] not in ("", self.unit):
+            return None
+        sign, digits, _ = parts
+        if not _form(self.decimal).fullmatch(digits):
+            return None
+        mark = "." if self.decimal == "point" else ","
+        bare = "".join(char for char in digits if char.isalnum() or char in (mark, "+", "-"))
+        return Decimal(sign + bare.replace(mark, "."))
+
+    def read_all(self, texts: Collection[str]) -> dict[str, Decimal]:
+        """Return the number for each of the texts that is one."""
+        if _are_plain(texts) and (self.decimal == "point" or "." not in "".join(texts)):
+            return dict(zip(texts, map(Decimal, texts), strict=True))
+        return {text: number for text in texts if (number := self.read(text)) is not None}
+
+
+def _are_plain(texts: Collection[str]) -> bool:
+    joined = "\n".join(texts) + "\n"
+    return joined.count("\n") == len(texts) and _ALL_PLAIN.fullmatch(joined) is not None
+
+
+@cache
+def _form(decimal: str) -> re.Pattern[str]:
+    mark, group = (r"\.", ",") if decimal == "point" else (",", r"\.")
+    grouped = rf"[1-9]\d{{0,2}}(?:(?:{group}|['’ \xa0\u202f])\d{{3}})+"
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" * (decimal == "point")
+    return re.compile(rf"(?:\d*|{grouped}{lakhs})(?:{mark}\d*)?(?:[eE][-+]?\d\d?)?")
+
+
+def _undress(text: str) -> tuple[str, str, str] | None:
+    """Return the sign, the digits and the unit."""
+    if not (match := _DRESSED.fullmatch(text)):
+        return None
+    opened, sign, before, inner_sign, digits, after, closed = match.groups()
+    if bool(opened) != bool(closed):
+        return None
+    return "-" * bool(opened or inner_sign or sign.strip("+")), digits.strip(), before or after
+
+
+def _readings(text: str) -> list[str]:
+    parts = _undress(text)
+    return [style for style in ("point", "comma") if parts and _form(style).fullmatch(parts[1])]
+
+
+def are_numbers(texts: Collection[str]) -> bool:
+    """Whether a field with these distinct values holds numbers, a few strays aside."""
+    if _are_plain(texts):
+        return True
+    present = [text for text in texts if text.lower() not in MISSING][:200]
+    found = sum(bool(_readings(text)) for text in present)
+    return found > 0 and (found >= _NUMERIC_SHARE * len(present) or found >= len(present) - 1 > 1)
+
+
+def unit_of(texts: Iterable[str]) -> str:
+    units = Counter(parts[2] for parts in map(_undress, texts) if parts and parts[2])
+    return max(units, key=units.__getitem__, default="")
+
+
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """Return the mark that the first telling value has: 1.5 and 1,234.5 tell, 1.234 does not."""
+    for text in texts:
+        if ("." in text or "," in text) and len(readings := _readings(text)) == 1:
+            return readings[0]
+    return None
+
+
+def doubtful(texts: Iterable[str]) -> str | None:
+    """Return a value that is one number with a decimal point and another with a decimal comma."""
+    return next((t for t in texts if ("." in t or "," in t) and len(_readings(t)) == 2), None)
+
+
+def plain(number: Decimal) -> str:
+    return f"{number.normalize(EXACT):f}" if number else "0"

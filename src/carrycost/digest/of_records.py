@@ -1,0 +1,161 @@
+"""The digest of records: which lines it has, and which give way when room is short."""
+
+from collections.abc import Callable
+from typing import Any
+
+from carrycost.content.printable import one_line, printable
+from carrycost.digest import facts, names
+from carrycost.digest.grouping import Groups
+from carrycost.digest.listing import Listing
+from carrycost.digest.options import Request
+from carrycost.digest.page import Page, counted
+from carrycost.digest.paste import Paste
+from carrycost.digest.records import Records, values_of
+from carrycost.digest.result import MARK, Digest
+from carrycost.digest.schema import MOST_FIELDS, Schema
+from carrycost.digest.selection import Row, Selection
+from carrycost.digest.tally import Tally
+from carrycost.errors import InputError
+
+CONTEXT, TIME, ALERTS, FIELDS, UNSAID, RECORDS, CLOSING = range(7)
+
+_FACTS_SHARE = 0.2  # of the input: a small table does not need 6,000 characters of figures
+_FACTS_FLOOR = 1500
+_UNSAID_CHARS = 240
+
+
+def digest_records(paste: Paste, records: Records, shape: str, request: Request) -> Digest:
+    query = request.query
+    if query.record:
+        return _one_record(records, shape, query.record)
+    schema = Schema(records, request.roles, [query.sum] if query.sum else [])
+    chosen = [schema.resolve(name, "--fields") for name in query.fields]
+    amount = _number_field(schema, query.sum, "--sum")
+    selection = Selection(records, schema, query)
+    groups = Groups(schema, query.group_by, amount) if query.group_by else None
+    title, order = _order(schema, request)
+    tally = Tally(schema, 0 if groups else _rows_to_keep(request), order)
+    tally.add(groups.through(selection) if groups else selection)
+
+    partial = request.partial or records.cut_off
+    what = f"{counted(selection.total, 'record')} ({shape})"
+    page = Page(paste, request, what, selection.total, tally.matched, partial)
+    _write_essentials(page, paste, records, schema, tally)
+    if groups:
+        for fact in facts.field_facts(schema, tally, [amount]) if amount else []:
+            page.add(FIELDS, fact.line)
+        groups.write(page, RECORDS, request.item_cap)
+        shown = 0
+    else:
+        asked = list(dict.fromkeys([amount, *chosen])) if amount else chosen
+        listing = Listing(schema, tally.best, chosen, request.item_cap)
+        shown = _write_body(page, paste, request, schema, tally, asked, listing, title)
+    fields = tuple(facts.field_summary(column, tally) for column in tally.columns.values())
+    return Digest(
+        page.text(shown), shape, "", selection.total, tally.matched, shown, partial, fields
+    )
+
+
+def _number_field(schema: Schema, name: str | None, flag: str) -> str | None:
+    if name is None:
+        return None
+    field = schema.field(name := schema.resolve(name, flag))
+    values = schema.values.get(name)
+    if field.kind in ("text", "time") or (values and not field.style.read_all(values)):
+        raise InputError(f"{flag} {name}: {field.doubt or 'this field holds no numbers'}")
+    return name
+
+
+def _rows_to_keep(request: Request) -> int | None:
+    wanted = None if request.query.rows else request.latest
+    fitting = request.max_chars and request.max_chars // 3
+    return fitting if wanted is None else min(wanted, fitting or wanted)
+
+
+def _order(schema: Schema, request: Request) -> tuple[str, Callable[[Row], Any]]:
+    if top := _number_field(schema, request.query.top, "--top"):
+        read = schema.field(top).style.read
+
+        def height(row: Row) -> Any:
+            found = [n for n in map(read, values_of(row.record, top)) if n is not None]
+            return bool(found), max(found, default=0), -row.number
+
+        return f"Highest {one_line(top, 60)} first", height
+    if request.query.rows:
+        return "In order", lambda row: -row.number
+    return "Latest first" if schema.time else "Last first", lambda row: row[:2]
+
+
+def _write_essentials(
+    page: Page, paste: Paste, records: Records, schema: Schema, tally: Tally
+) -> None:
+    remarks = [*(f"{what}: {count}" for what, count in records.odd.items()), *records.remarks]
+    if tally.too_many_fields:
+        remarks.append(f"only the first {MOST_FIELDS} fields are summarised")
+    if line := facts.time_line(schema, tally):
+        page.add(TIME, line)
+    for line in [*records.context, *(f"Note: {remark}" for remark in remarks)]:
+        page.add(CONTEXT, line)
+    if paste.frame.closing:
+        page.add(CLOSING, paste.frame.closing, page.room // 2)
+
+
+def _write_body(
+    page: Page,
+    paste: Paste,
+    request: Request,
+    schema: Schema,
+    tally: Tally,
+    asked: list[str],
+    listing: Listing,
+    title: str,
+) -> int:
+    """Write failures and the leading figures, then the records, then figures while they fit."""
+    waiting = facts.field_facts(schema, tally, asked)
+    is_lookup = request.drills_down and (request.query.rows or len(tally.best) == tally.matched)
+    if is_lookup:  # the records are the answer
+        waiting = [fact for fact in waiting if fact.fields[0] in schema.amounts]
+    said = set(schema.time)
+    allowance = max(_FACTS_FLOOR, int(paste.chars * _FACTS_SHARE))
+
+    def state(spare: int, least_weight: float) -> None:
+        nonlocal allowance
+        for fact in waiting:
+            is_due = fact.weight >= least_weight and fact.fields[0] not in stated
+            if is_due and len(fact.line) <= allowance and page.add(FIELDS, fact.line, spare):
+                allowance -= len(fact.line)
+                stated.update(fact.fields)
+
+    stated: set[str] = set()
+    lines = [listing.line(row) for row in tally.best]
+    title = f"{title} ({listing.legend()}):"
+    # Records may take up to two thirds of the room from the figures.
+    for_records = min(len(title) + sum(len(line) + 1 for line in lines) + 1, page.room * 2 // 3)
+    state(page.room // 3, 3)
+    for line in () if is_lookup else facts.alert_lines(schema, tally):
+        page.add(ALERTS, line, for_records)
+    state(for_records, 1)
+    shown = page.add_list(RECORDS, title, lines)
+    state(min(_UNSAID_CHARS, page.room // 4), 0)
+    if not asked and not is_lookup:
+        _name_the_rest(page, [name for name in tally.columns if name not in said | stated])
+    return shown
+
+
+def _name_the_rest(page: Page, fields: list[str]) -> None:
+    if fields:
+        fields = sorted(fields, key=lambda name: ("url" in names.words(name), names.depth(name)))
+        line = f"No figures for {counted(len(fields), 'field')}: {', '.join(fields[:60])}"
+        if page.room > 40:
+            page.add(UNSAID, one_line(line, min(_UNSAID_CHARS, page.room - 1)))
+
+
+def _one_record(records: Records, shape: str, wanted: int) -> Digest:
+    found, total = None, 0
+    for total, record in enumerate(records, 1):
+        found = record if total == wanted else found
+    if found is None:
+        raise InputError(f"--record is {wanted}, but the data has {counted(total, 'record')}")
+    header = f"{MARK} record {wanted} of {total}: 1 shown, {total - 1} omitted"
+    text = f"{header}\n{printable(records.in_full(wanted, found))}\n"
+    return Digest(text, shape, "", total, 1, 1, records.cut_off)

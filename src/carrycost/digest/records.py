@@ -1,0 +1,39 @@
+"""Records as the rest of the digest sees them, whatever shape they came in."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+# A field's path and its value as written. An empty value is left out. A field inside a list has
+# [] in its path and holds all its values, joined by SEPARATOR.
+Record = dict[str, str]
+SEPARATOR = "\x1f"
+
+
+class Records:
+    """Can be read many times. The remarks are those of the latest complete reading."""
+
+    def __init__(self) -> None:
+        self.header: list[str] = []  # the fields in order, where the shape declares them
+        self.context: list[str] = []  # what stands around the records: paging keys, a title
+        self.remarks: list[str] = []  # what was odd
+        self.cut_off = False
+        self.may_have_decimal_commas = False
+        self.odd: Counter[str] = Counter()
+
+    def __iter__(self) -> Iterator[Record]:
+        odd: Counter[str] = Counter()
+        yield from self.read(odd)
+        self.odd = odd
+
+    def read(self, odd: Counter[str]) -> Iterator[Record]:
+        """Yield the records, and count in `odd` whatever is skipped or irregular."""
+        raise NotImplementedError
+
+    def in_full(self, number: int, record: Record) -> str:
+        return "\n".join(f"{name}: {value}" for name, value in record.items())
+
+
+def values_of(record: Record, field: str) -> list[str]:
+    if (value := record.get(field)) is None:
+        return []
+    return value.split(SEPARATOR) if "[]" in field else [value]

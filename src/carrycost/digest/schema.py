@@ -1,0 +1,247 @@
+"""Work out what each field holds, and which are the time, the author, the text and the id.
+
+The first records decide. Only where they leave a date or a number in doubt are all consulted.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from carrycost.content.printable import one_line
+from carrycost.digest import names, numbers, times
+from carrycost.digest.numbers import NumberStyle
+from carrycost.digest.options import Roles
+from carrycost.digest.records import Record, Records, values_of
+from carrycost.digest.times import Moment
+from carrycost.errors import InputError
+
+SAMPLE_RECORDS = 1000
+MOST_FIELDS = 2000  # objects keyed by id have a new field in every record
+
+_TIME_SHARE = 0.9
+_PROBES = 40
+_CLOCK_ONLY = re.compile(r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?")
+_YEARS = range(1500, 2101)
+_LISTED_FIELDS = 60
+
+
+class Field(NamedTuple):
+    kind: str  # number, id (a number that is no amount), time or text
+    style: NumberStyle = NumberStyle("point")
+    order: str | None = None
+    counted: bool = False
+    doubt: str = ""  # why it is read as text after all
+
+    def time(self, text: str) -> Moment | None:
+        return times.read_time(text, self.order, counted=self.counted)
+
+
+class Schema:
+    def __init__(self, records: Records, roles: Roles, amounts: Collection[str] = ()) -> None:
+        self._records, self._roles = records, roles
+        self._fields: dict[str, Field] = {}
+        self.sample = list(islice(records, SAMPLE_RECORDS))
+        self.values: dict[str, list[str]] = {name: [] for name in records.header}
+        for record in self.sample:
+            for name in record:
+                if name in self.values or len(self.values) < MOST_FIELDS:
+                    self.values.setdefault(name, []).extend(values_of(record, name))
+        self.ids = [self.resolve(name, "--id-field") for name in roles.ids]
+        self.amounts = [self.resolve(name, "--number-field") for name in roles.numbers]
+        self.amounts += [self.resolve(name, "--sum") for name in amounts]
+
+    def resolve(self, name: str, flag: str) -> str:
+        """Return the field that the user means, in any letter case and with or without []."""
+        if name in self.values:
+            return name
+        known = dict.fromkeys([*self.values, *(key for record in self._records for key in record)])
+        loose = name.strip().casefold().replace("[]", "")
+        alike = [key for key in known if key.casefold().replace("[]", "") == loose]
+        if name in known or len(alike) == 1:
+            return name if name in known else alike[0]
+        ordered = sorted(known, key=lambda key: (loose not in key.casefold(), names.depth(key)))
+        listed = ", ".join(one_line(key, 60) for key in ordered[:_LISTED_FIELDS])
+        more = f" and {len(known) - _LISTED_FIELDS} more" * (len(known) > _LISTED_FIELDS)
+        raise InputError(f"{flag}: no record has a field {name!r}; the fields are {listed}{more}")
+
+    def field(self, name: str, seen: Collection[str] = ()) -> Field:
+        """Return how to read a field. `seen` are values of one that the first records lack."""
+        if name not in self._fields:
+            values = self.values.get(name) or seen or list(islice(self._everywhere(name), 200))
+            distinct = list(dict.fromkeys(values))
+            found = self._as_time(name, distinct) or self._as_number(name, distinct, len(values))
+            self._fields[name] = found or Field("text")
+        return self._fields[name]
+
+    def _everywhere(self, name: str) -> Iterator[str]:
+        whole = len(self.sample) < SAMPLE_RECORDS
+        for record in self.sample if whole else self._records:
+            yield from values_of(record, name)
+
+    def _as_time(self, name: str, distinct: list[str]) -> Field | None:
+        present = [text for text in distinct if text.lower() not in numbers.MISSING and text != "0"]
+        probes = present[:: len(present) // _PROBES + 1]
+        if name in self.amounts or not any(text[-1].isalnum() and len(text) > 5 for text in probes):
+            return None
+        counted = names.suggests_time(name) or name == self._roles.time
+        field = Field("time", order=self._roles.date_order, counted=counted)
+        if not field.order and sum(map(times.needs_order, probes)) > len(probes) / 2:
+            field = field._replace(order=times.date_order(self._everywhere(name)))
+            if not field.order:
+                doubt = f"{probes[0]} may be day or month first; pass --date-order dmy or mdy"
+                return Field("text", doubt=doubt) if times.read_time(probes[0], "dmy") else None
+        read = sum(field.time(text) is not None for text in probes)
+        return field if read >= _TIME_SHARE * len(probes) or read >= len(probes) - 1 > 1 else None
+
+    def _as_number(self, name: str, distinct: list[str], count: int) -> Field | None:
+        if not distinct or not (name in self.amounts or numbers.are_numbers(distinct)):
+            return None
+        mark = self._roles.decimal or numbers.decimal_mark(distinct)
+        if not mark and (doubtful := numbers.doubtful(distinct)):
+            mark = self._declared_mark(doubtful) or numbers.decimal_mark(self._everywhere(name))
+            if not (mark := mark or self._table_mark):
+                doubt = (
+                    f"{doubtful} may hold a fraction or thousands; pass --decimal point or comma"
+                )
+                return Field("text", doubt=doubt)
+        style = NumberStyle(mark or self._table_mark or "point", numbers.unit_of(distinct[:50]))
+        is_amount = name in self.amounts or not (
+            name in self.ids or _are_ids(name, distinct, count)
+        )
+        return Field("number" if is_amount else "id", style)
+
+    def _declared_mark(self, doubtful: str) -> str | None:
+        """A point is a decimal point unless the table is of a kind that comma countries write."""
+        is_point = "." in doubtful and self._table_mark != "comma"
+        return "point" if is_point and not self._records.may_have_decimal_commas else None
+
+    @cached_property
+    def _table_mark(self) -> str | None:
+        columns = (list(dict.fromkeys(values[:200])) for values in self.values.values())
+        marks = {numbers.decimal_mark(texts) for texts in columns if numbers.are_numbers(texts)}
+        marks.discard(None)
+        return marks.pop() if len(marks) == 1 else None
+
+    @cached_property
+    def time(self) -> tuple[str, ...]:
+        """The field that dates a record, or the date and time, or the year, month and day."""
+        if given := self._roles.time:
+            parts = [given] if given in self.values else given.split(",")
+            return tuple(self.resolve(part, "--time-field") for part in parts)
+        dated = [name for name in self._common() if self.field(name).kind == "time"]
+        if not dated:
+            return self._split_date()
+        best = min(dated, key=self._time_rank)
+        clocks = [
+            name for name in self._common() if all(map(_CLOCK_ONLY.fullmatch, self.values[name]))
+        ]
+        first = self.field(best).time(self.values[best][0])
+        if len(clocks) == 1 and names.suggests_time(clocks[0]) and first and len(first.text) == 10:
+            return best, clocks[0]
+        return (best,)
+
+    def _time_rank(self, name: str) -> tuple[bool, int, int]:
+        rank = names.rank(names.words(name), names.MAIN_TIME)
+        sparse = len(self.values[name]) < _TIME_SHARE * len(self.sample)
+        is_later = (
+            names.rank(names.words(name), ("updated", "modified", "end", "birth")) is not None
+        )
+        return sparse, names.depth(name.replace(".$", "")), 99 if rank is None or is_later else rank
+
+    def _split_date(self) -> tuple[str, ...]:
+        parts: list[str] = []
+        for words in (names.YEAR, names.MONTH, names.DAY):
+            found = [name for name in self._common() if names.leaf(name)[-1] in words]
+            if not found:
+                break
+            parts.append(found[0])
+        readable = len(parts) > 1 and any(self._joined(tuple(parts), r) for r in self.sample[:20])
+        return tuple(parts) if readable else ()
+
+    def moment(self, record: Record) -> Moment | None:
+        if len(self.time) == 1:
+            text = record.get(self.time[0])
+            return self.field(self.time[0]).time(text) if text else None
+        return self._joined(self.time, record) if self.time else None
+
+    def _joined(self, parts: tuple[str, ...], record: Record) -> Moment | None:
+        texts = [record.get(part, "") for part in parts]
+        if (first := self.field(parts[0])).kind == "time":
+            day = first.time(texts[0])
+            return day and times.read_time(f"{day.text} {texts[1]}".strip())
+        try:
+            year, month, *days = (text.removesuffix(".0") for text in texts)
+            rest = [times.month_number(month), *map(int, days)]
+        except ValueError:
+            return None
+        return times.read_time("-".join([year, *(f"{part:02}" for part in rest)]))
+
+    @cached_property
+    def author(self) -> str | None:
+        if self._roles.author:
+            return self.resolve(self._roles.author, "--author-field")
+        ranked = []
+        for name in self._common(0.2):
+            words = [
+                word for word in names.words(name) if word not in ("display", "real", "screen")
+            ]
+            rank, form = (
+                names.rank(tuple(words), names.AUTHOR),
+                names.rank((words[-1],), names.PERSON),
+            )
+            is_person = words[-1] in names.AUTHOR or form is not None
+            if rank is not None and is_person and self.field(name).kind in ("text", "id"):
+                sparse = len(self.values[name]) < len(self.sample) / 4
+                ranked.append((sparse, names.depth(name) > 1, rank, form or 0, len(ranked), name))
+        return min(ranked)[-1] if ranked else None
+
+    @cached_property
+    def text(self) -> str | None:
+        if self._roles.text:
+            return self.resolve(self._roles.text, "--text-field")
+        ranked = []
+        for name in self._common(0.2):
+            values = self.values[name]
+            if name == self.author or self.field(name).kind != "text" or "://" in values[0][:10]:
+                continue
+            rank = names.rank(names.leaf(name)[-1:], names.TEXT)
+            spaces = sum(value.count(" ", 0, 400) for value in values) / len(values)
+            if rank is not None or spaces >= 3:
+                is_wordy = spaces >= 3 or (rank is not None and len(set(values)) > len(values) / 2)
+                order = len(names.TEXT) if rank is None else rank
+                ranked.append((not is_wordy, names.depth(name), order, -spaces, name))
+        return min(ranked)[-1] if ranked else None
+
+    @cached_property
+    def id(self) -> str | None:
+        unique = [
+            name
+            for name in self._common()
+            if names.suggests_id(name)
+            and not names.depth(name)
+            and len(set(self.values[name])) == len(self.sample)
+        ]
+        shortest = min(unique, key=lambda name: max(map(len, self.values[name])), default=None)
+        return self.ids[0] if self.ids else shortest
+
+    def _common(self, share: float = 0.3) -> list[str]:
+        least = max(1, share * len(self.sample))
+        return [n for n, values in self.values.items() if len(values) >= least and "[]" not in n]
+
+
+def _are_ids(name: str, distinct: list[str], count: int) -> bool:
+    """Whether adding these numbers up would mean nothing: ids, codes, years, row numbers."""
+    if names.suggests_no_amount(name):
+        return True
+    digits = [text for text in distinct if text.isascii() and text.isdigit() and len(text) < 40]
+    if len(digits) < 0.9 * len(distinct) or names.suggests_amount(name):
+        return False
+    if any(len(text) > 1 and text[0] == "0" for text in digits):
+        return True
+    whole = list(map(int, digits))
+    counts_up = len(whole) == count > 4 and whole == list(range(whole[0], whole[0] + count))
+    are_long = len(whole) > 4 and len(set(map(len, digits))) == 1 and len(digits[0]) >= 9
+    are_years = len(whole) > 2 and sum(number in _YEARS for number in whole) >= 0.9 * len(whole)
+    return counts_up or are_long or are_years

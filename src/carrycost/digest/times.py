@@ -1,0 +1,159 @@
+"""Read dates and times as programs and people write them."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from carrycost.errors import InputError
+
+_EPOCH = datetime(1970, 1, 1)
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+# From 1995 to 2050. Outside it, a large number is more likely a size or an id.
+_EPOCH_SECONDS = range(788_918_400, 2_524_608_000)
+
+_ISO = re.compile(
+    r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d(?::?\d\d)?)?)?"
+)
+_CLOCK = (
+    r"(?:(?:[T_:]|,? +(?:at )?)(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?:[.,](?P<f>\d{1,9}))?)?"
+    r"\s?(?P<half>[AP]M)? ?(?:(?P<zone>Z|UTC|GMT)?(?P<offset>[-+]\d\d(?::?\d\d)?)?)"
+    r"(?: \(?[A-Z]{3,4}\)?)?)?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_FORMS = (  # compiled on first use: most data is ISO or epoch
+    rf"(?P<y>\d{{4}})[-/.年](?P<m>\d\d?)[-/.月](?P<d>\d\d?)日?{_CLOCK}",
+    rf"(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<y>\d{{4}}|\d\d){_CLOCK}",
+    rf"{_WEEKDAY}(?P<d>\d\d?)\.?[-/ ](?P<m>[a-z]{{3,9}})\.?[-/ ](?P<y>\d{{4}}|\d\d){_CLOCK}",
+    rf"{_WEEKDAY}(?P<m>[a-z]{{3,9}})\.? +(?P<d>\d\d?)(?:st|nd|rd|th)?,? (?P<y>\d{{4}}){_CLOCK}",
+    rf"{_WEEKDAY}(?P<m>[a-z]{{3}}) +(?P<d>\d\d?){_CLOCK} (?P<y>\d{{4}})",
+)
+_HAS_DATE = re.compile(
+    r"\d[-/.年]\d\d?[-/.月]\d|(?:" + "|".join(_MONTHS) + r")[a-z]*[-/ .]+\d", re.I
+)
+_PERIOD = re.compile(r"([12]\d{3})-(W?)(\d\d)")
+_DAY_AND_MONTH = re.compile(r"(\d\d?)[-/](\d\d?)[-/](?:\d{4}|\d\d)(?!\d)")
+_COUNTED = re.compile(r"(\d{9,19})(?:\.(\d{1,9}))?")
+
+
+class Moment(NamedTuple):
+    instant: float  # seconds since 1970; a time without an offset counts as UTC
+    wall: float  # the same by the clock that the record shows
+    text: str
+
+
+def read_time(text: str, order: str | None = None, *, counted: bool = False) -> Moment | None:
+    """Return the moment, or None. With `counted`, epoch times and 20261225 are times too."""
+    try:
+        if _ISO.fullmatch(text):
+            return _moment(datetime.fromisoformat(text), text)
+        if counted and text[:1].isdigit() and (moment := _from_digits(text)):
+            return moment
+        if period := _PERIOD.fullmatch(text):
+            year, part = int(period[1]), int(period[3])
+            start = (
+                datetime.fromisocalendar(year, part, 1) if period[2] else datetime(year, part, 1)
+            )
+            return _moment(start, text)
+        return _from_words(text, order) if len(text) < 60 and _HAS_DATE.search(text) else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def _moment(time: datetime, text: str) -> Moment:
+    wall = (time.replace(tzinfo=None) - _EPOCH).total_seconds()
+    return Moment(time.timestamp() if time.tzinfo else wall, wall, text)
+
+
+def _from_digits(text: str) -> Moment | None:
+    if len(text) in (8, 14) and text.isdigit() and text[:2] in ("19", "20"):
+        time = datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")
+        return _moment(time, time.isoformat()[: 10 if len(text) == 8 else None])
+    if not (match := _COUNTED.fullmatch(text)):
+        return None
+    for unit in (1, 10**3, 10**6, 10**9):
+        if (seconds := int(match[1]) // unit) in _EPOCH_SECONDS:
+            shown = datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
+            return Moment(float(text) / unit, float(text) / unit, shown)
+    return None
+
+
+def _from_words(text: str, order: str | None) -> Moment | None:
+    match = next(filter(None, (re.fullmatch(form, text, re.IGNORECASE) for form in _FORMS)), None)
+    if not match:
+        return None
+    parts = match.groupdict()
+    if "mark" in parts:
+        if parts["mark"] == "." and len(parts["y"]) == 2 and len(parts["a"] + parts["b"]) < 4:
+            return None  # a version, such as 1.2.10
+        if not (order := order or ("dmy" if parts["mark"] == "." else None)):
+            return None
+        parts["d"], parts["m"] = (parts[key] for key in ("ab" if order == "dmy" else "ba"))
+    year = int(parts["y"])
+    year += 0 if len(parts["y"]) == 4 else 2000 if year < 69 else 1900
+    shown = f"{year:04}-{month_number(parts['m']):02}-{int(parts['d']):02}{_clock(parts)}"
+    return _moment(datetime.fromisoformat(shown), shown)
+
+
+def month_number(text: str) -> int:
+    return int(text) if text.isdigit() else _MONTHS.index(text[:3].lower()) + 1
+
+
+def _clock(parts: dict[str, str]) -> str:
+    if not parts["H"]:
+        return ""
+    hour = int(parts["H"])
+    if parts["half"]:
+        hour = hour % 12 + 12 * (parts["half"].upper() == "PM")
+    seconds = f":{parts['S']}" * bool(parts["S"]) + f".{parts['f']}" * bool(parts["f"])
+    return f"T{hour:02}:{parts['M']}{seconds}{parts['offset'] or 'Z' * bool(parts['zone'])}"
+
+
+def needs_order(text: str) -> bool:
+    return _DAY_AND_MONTH.match(text) is not None
+
+
+def date_order(texts: Iterable[str]) -> str | None:
+    """Return the order that the first telling date has: 25/12/2026 tells, 01/02/2026 does not."""
+    for match in filter(None, map(_DAY_AND_MONTH.match, texts)):
+        if (int(match[1]) > 12) != (int(match[2]) > 12):
+            return "dmy" if int(match[1]) > 12 else "mdy"
+    return None
+
+
+class Window:
+    """--since and --until. Each covers all of the year, month, week, day or minute it names."""
+
+    def __init__(self, since: str | None, until: str | None) -> None:
+        self._since = _bound("--since", since) if since else None
+        self._until = _bound("--until", until) if until else None
+        if self._since and self._until and self._since[0] >= self._until[1]:
+            raise InputError(f"--since {since} is after --until {until}; swap them")
+
+    def holds(self, moment: Moment | None) -> bool:
+        if moment is None:
+            return False
+        since, until = self._since, self._until
+        if since and (moment.instant if since[2] else moment.wall) < since[0]:
+            return False
+        return not until or (moment.instant if until[2] else moment.wall) < until[1]
+
+
+def _bound(flag: str, text: str) -> tuple[float, float, bool]:
+    """Return where the named period starts and ends, and whether it has an offset."""
+    is_year = len(text) == 4 and text.isdigit()
+    moment = read_time(f"{text}-01" if is_year else text, date_order([text]), counted=True)
+    if moment is None:
+        raise InputError(f"{flag} is {text!r}; write it like 2026-12-25 or 2026-12-25T09:30Z")
+    shown, start = moment.text, _EPOCH + timedelta(seconds=moment.wall)
+    if "W" in shown:
+        length = 7 * 86400.0
+    elif len(shown) == 7:
+        following = (start + timedelta(days=366 if is_year else 31)).replace(day=1)
+        length = (following - start).total_seconds()
+    elif len(shown) == 10:
+        length = 86400
+    else:
+        length = 60 if shown[16:17] != ":" else 1e-6 if "." in shown + text else 1
+    has_offset = len(shown) > 10 and datetime.fromisoformat(shown).tzinfo is not None
+    return moment.instant, moment.instant + length, has_offset

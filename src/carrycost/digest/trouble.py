@@ -1,0 +1,43 @@
+"""The values and lines that a reader must not miss, however rare they are."""
+
+import re
+
+from carrycost.digest import names
+
+TROUBLE = re.compile(
+    r"(?<![a-z])(?<!\bno )(?<!\b0 )(?:errors?|err|fail(?:s|ed|ures?|ing)?|fatal|panic(?:ked)?"
+    r"|critical|exception|traceback|time[d_ -]*out|denied|refused|crash\w*|abort(?:ed)?|oomkilled"
+    r"|unhealthy|rejected|declined)(?![a-z])(?![:=] ?(?:0|null|nil|none|false)\b)"
+    r"|(?-i:[a-z](?:Error|Exception|BackOff)\b)|エラー|失敗",
+    re.IGNORECASE,
+)
+_HINT = re.compile(
+    "err|fail|fatal|panic|critical|exception|traceback|time[d_ -]*out|denied|refused|crash|abort"
+    "|oomk|unhealthy|rejected|declined|backoff|エラー|失敗"
+)
+_LEVEL_FIELDS = ("level", "severity", "s", "lvl", "loglevel", "levelname")
+_BAD_LEVELS = ("e", "f", "w", "warn", "warning", "crit", "alert", "emerg", "severe")
+_HTTP_FAILURE = re.compile(r"[45]\d\d")
+_NOTHING = ("false", "0", "none", "null", "no", "n/a", "-")
+
+
+def mentions_trouble(text: str) -> bool:
+    return _HINT.search(text.lower()) is not None and TROUBLE.search(text) is not None
+
+
+def is_error_field(name: str) -> bool:
+    return not {"error", "err", "errors", "exception"}.isdisjoint(names.words(name))
+
+
+def is_trouble(name: str, value: str) -> bool:
+    """Whether this value of a field with few values marks a record as failed."""
+    word, lower = names.leaf(name)[-1], value.lower()
+    if word in ("ok", "success", "succeeded", "passed"):
+        return lower in ("false", "no")
+    if word in _LEVEL_FIELDS and lower in _BAD_LEVELS:
+        return True
+    if "status" in names.leaf(name) and _HTTP_FAILURE.fullmatch(value):
+        return True
+    if is_error_field(name) or word == "failed":
+        return lower not in _NOTHING and not value[0].isdigit()
+    return len(value) <= 40 and value.count(" ") < 3 and mentions_trouble(value)
