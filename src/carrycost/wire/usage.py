@@ -1,0 +1,52 @@
+"""Usage from a provider's response, in the format that the caller names.
+
+The format is never guessed from field names: a gateway may have converted the counts already.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal, get_args
+
+from carrycost.errors import require_one_of
+from carrycost.model.usage import Usage
+from carrycost.wire.usage_anthropic import anthropic_response, bedrock_response
+from carrycost.wire.usage_fields import Billed, field, text
+from carrycost.wire.usage_gemini import gemini_response
+from carrycost.wire.usage_openai import chat_response, responses_response
+
+__all__ = ["FORMATS", "Billed", "Format", "read_bare_usage", "read_response", "read_usage"]
+
+Format = Literal["anthropic", "openai-chat", "openai-responses", "gemini", "bedrock"]
+FORMATS: tuple[Format, ...] = get_args(Format)
+
+_READERS: dict[str, Callable[[Any, Any], Billed]] = {
+    "anthropic": anthropic_response,
+    "openai-chat": chat_response,
+    "openai-responses": responses_response,
+    "gemini": gemini_response,
+    "bedrock": bedrock_response,
+}
+
+
+def read_response(format: Format, response: Any) -> Billed:
+    """Return what a response (parsed JSON or an SDK's object) was billed.
+
+    Raises InputError for counts that contradict the format.
+    """
+    require_one_of("format", format, FORMATS)
+    raw = field(response, "usageMetadata") or field(response, "usage")
+    if raw:
+        return _READERS[format](response, raw)
+    model = text(response, "model") or text(response, "modelVersion")
+    return Billed(model, text(response, "id") or text(response, "responseId"), final=False)
+
+
+def read_bare_usage(format: Format, usage: Any) -> Billed:
+    """Return what a response's usage object says alone: counts, passes and some of the terms."""
+    require_one_of("format", format, FORMATS)
+    return _READERS[format](None, usage)
+
+
+def read_usage(format: Format, usage: Any) -> Usage:
+    """Return all the tokens of a bare usage object, server-side passes included."""
+    billed = read_bare_usage(format, usage)
+    return sum((one.usage for one in billed.passes), billed.usage or Usage())

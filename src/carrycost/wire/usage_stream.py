@@ -1,0 +1,106 @@
+"""Usage from a streamed response. Streamed counts are cumulative: the last one is kept, once."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import structs
+
+from carrycost.errors import require_one_of
+from carrycost.wire.sse import EventSplitter
+from carrycost.wire.usage import FORMATS, Billed, Format, read_response
+from carrycost.wire.usage_fields import entries, field, text
+
+_RESPONSE_ENDS = ("response.completed", "response.incomplete", "response.failed")
+
+
+class StreamMeter:
+    """Watches one stream, through its events or its raw bytes. Feeding it never raises."""
+
+    def __init__(self, format: Format) -> None:
+        require_one_of("format", format, FORMATS)
+        self._format = format
+        self._splitter = EventSplitter()
+        self._response: dict[str, Any] = {}  # the fields that a whole response would have had
+        self._answered = self._final = False
+
+    def feed(self, event: Any) -> None:
+        """Take one event: parsed JSON or an SDK's object."""
+        match self._format:
+            case "anthropic":
+                self._anthropic(event)
+            case "openai-chat":
+                self._chat(event)
+            case "openai-responses":
+                self._responses(event)
+            case "gemini":
+                self._gemini(event)
+            case "bedrock":
+                self._bedrock(event)
+
+    def feed_bytes(self, chunk: bytes) -> None:
+        """Take the next decoded bytes of a text/event-stream body."""
+        self._feed_data(self._splitter.feed(chunk))
+
+    def result(self) -> Billed:
+        """Return the bill, once the stream has ended or is given up. See `Billed.final`."""
+        self._feed_data(self._splitter.close())
+        billed = read_response(self._format, self._response)
+        return structs.replace(billed, final=billed.final and self._final)
+
+    def _feed_data(self, events: list[bytes]) -> None:
+        for data in events:
+            try:
+                self.feed(json.loads(data))
+            except (ValueError, RecursionError):
+                continue  # `[DONE]`, or an event that was cut off
+
+    def _keep(self, holder: Any, *names: str) -> None:
+        for name in names:
+            if value := field(holder, name):
+                self._response[name] = value
+
+    def _anthropic(self, event: Any) -> None:
+        match text(event, "type"):
+            case "message_start":
+                self._keep(field(event, "message"), "id", "model")
+                self._response["usage"] = _present(field(event, "message", "usage"))
+            case "content_block_start" if text(event, "content_block", "type") == "fallback":
+                self._response.setdefault("content", []).append(field(event, "content_block"))
+            case "message_delta":
+                self._keep(field(event, "delta"), "stop_reason", "stop_details")
+                if usage := _present(field(event, "usage")):
+                    self._response.setdefault("usage", {}).update(usage)
+                    self._final = True
+
+    def _chat(self, event: Any) -> None:
+        self._keep(event, "id", "model", "service_tier", "usage")
+        choices = entries(event, "choices")
+        self._answered |= any(field(choice, "finish_reason") for choice in choices)
+        if field(event, "usage"):  # some servers put a running count on every chunk
+            self._final = self._answered or not choices
+
+    def _responses(self, event: Any) -> None:
+        self._keep(field(event, "response"), "id", "model", "service_tier", "usage", "output")
+        self._final |= text(event, "type") in _RESPONSE_ENDS
+
+    def _gemini(self, event: Any) -> None:
+        self._keep(event, "responseId", "modelVersion")
+        if field(event, "usageMetadata", "promptTokenCount") is not None:
+            self._keep(event, "usageMetadata")  # Vertex sends early ones without counts
+        self._keep(field(event, "interaction"), "id", "model", "usage", "serviceTier")
+        self._final |= bool(
+            any(field(candidate, "finishReason") for candidate in entries(event, "candidates"))
+            or field(event, "promptFeedback", "blockReason")
+            or text(event, "event_type") in ("interaction.complete", "interaction.completed")
+        )
+
+    def _bedrock(self, event: Any) -> None:
+        self._keep(field(event, "metadata"), "usage", "serviceTier", "trace")
+        self._final |= bool(field(event, "metadata", "usage"))
+
+
+def _present(usage: Any) -> dict[str, Any]:
+    if not isinstance(usage, Mapping):
+        usage = dict(usage) if hasattr(usage, "model_fields_set") else {}
+    return {name: value for name, value in usage.items() if value is not None}
