@@ -28,7 +28,7 @@ class Grid(NamedTuple):
 
 
 def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
-    """Yield the cells of each row. Lines keep their endings, so that a quoted cell can span some."""
+    """Yield the cells of each row. Lines keep their endings, which a quoted cell may hold."""
     csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_CELL))
     if delimiter == "\t":
         return _tab_rows(iter(lines))
@@ -36,7 +36,7 @@ def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
 
 
 def _tab_rows(lines: Iterator[str]) -> Iterator[list[str]]:
-    """Spreadsheets quote TSV cells and most programs do not, so a quote counts only if it closes."""
+    """Spreadsheets quote TSV cells and most programs do not: a quote counts only if it closes."""
     waiting: list[str] = []
     while line := (waiting.pop(0) if waiting else next(lines, "")):
         cells = line.rstrip("\r\n").split("\t")

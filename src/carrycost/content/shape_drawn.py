@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import pairwise
 
 _MARKDOWN_RULE = re.compile(r" {0,3}\|?(?: *+:?-++:? *+\|)++(?: *+:?-++:?)?\s*$")
 _BOX_RULE = re.compile(r"[-=+|: \u2500-\u257f]*+\s*$")
@@ -92,7 +93,7 @@ def aligned_spans(header: str, rows: list[str]) -> list[Span]:
     labels = [word.span() for word in _WORD.finditer(by_width(header))]
     rows = [by_width(row) for row in rows]
     cuts = []
-    for (_, left), (right, _) in zip(labels, labels[1:], strict=False):
+    for (_, left), (right, _) in pairwise(labels):
         blanks = {
             place: sum(not row[place : place + 1].strip() for row in rows)
             for place in range(right - 1, left - 1, -1)

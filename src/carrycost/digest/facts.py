@@ -15,6 +15,7 @@ from carrycost.digest.tally import Column, Tally
 
 _TOP_VALUES = 5
 _ALL_VALUES = 12  # a field with no more than these lists them all
+_FEW_NUMBERS = 10  # a rating or a count of floors
 _VALUE_CHARS = 48
 _LABEL_CHARS = 70
 _ALERTS = 6
@@ -37,7 +38,9 @@ def time_line(schema: Schema, tally: Tally) -> str | None:
 
 def alert_lines(schema: Schema, tally: Tally) -> Iterator[str]:
     """Yield failures, the rarest first, since a breakdown shows the common ones anyway."""
-    alerts = sorted(tally.alerts.items(), key=lambda pair: (pair[0][1] is None, pair[1].records))
+    # One failure often fills several fields: error.code, error.message.
+    distinct = {(a.records, a.last.number): (key, a) for key, a in reversed(tally.alerts.items())}
+    alerts = sorted(distinct.values(), key=lambda pair: (pair[0][1] is None, pair[1].records))
     for (name, value), (records, last) in alerts[:_ALERTS]:
         what = " mentions a failure" if value is None else f"={clip(value, _VALUE_CHARS)}"
         text = clip(last.record.get(schema.text or "", ""), 100)
@@ -50,7 +53,7 @@ def alert_lines(schema: Schema, tally: Tally) -> Iterator[str]:
 def field_facts(schema: Schema, tally: Tally, chosen: list[str]) -> list[Fact]:
     """Return a line for each field worth one, the weightiest first; with `chosen`, for those."""
     facts, constants = [], []
-    mirrored = set()
+    mirrored, said = set(), set()
     columns = [tally.columns[name] for name in chosen or tally.columns if name in tally.columns]
     for column in sorted(columns, key=lambda column: -_weight(column, schema, tally)):
         name, counts = column.name, column.counts
@@ -69,7 +72,11 @@ def field_facts(schema: Schema, tally: Tally, chosen: list[str]) -> list[Fact]:
         elif counts:
             mirrored.add((name.rpartition(".")[0], tuple(sorted(counts.values()))))
         top = 30 if chosen else 10 if name == schema.author else _TOP_VALUES
-        line = f"{one_line(name, 80)}: {_figures(column, schema, tally, top)}"
+        figures = _figures(column, schema, tally, top)
+        if figures in said and names.depth(name) > 1 and not is_asked:
+            continue
+        said.add(figures)
+        line = f"{one_line(name, 80)}: {figures}"
         facts.append(Fact(_weight(column, schema, tally), (name,), line))
     if constants := constants[:8]:
         same = (f"{one_line(c.name, 60)}={clip(next(iter(c.counts or ())), 30)}" for c in constants)
@@ -106,7 +113,7 @@ def _figures(column: Column, schema: Schema, tally: Tally, top: int) -> str:
     kind, counts = column.field.kind, column.counts
     few = counts is not None and len(counts) <= _ALL_VALUES and len(counts) <= column.values / 2
     repeats = counts is not None and len(counts) <= column.values / 2
-    parts = []
+    varies = column.lowest != column.highest and len(counts or ()) <= _FEW_NUMBERS
     if kind == "text" or not column.read:
         parts = [_breakdown(column, top), column.field.doubt]
     elif kind == "time":
@@ -115,7 +122,7 @@ def _figures(column: Column, schema: Schema, tally: Tally, top: int) -> str:
         span = "" if few else f"{plain(column.lowest)} to {plain(column.highest)}"
         parts = [span, _breakdown(column, top) if repeats or column.name == schema.author else ""]
     else:
-        parts = [_amounts(column, schema, tally), _breakdown(column, top) if few else ""]
+        parts = [_amounts(column, schema, tally), _breakdown(column, top) if few and varies else ""]
     if kind != "text" and (unread := column.values - column.read):
         parts.append(f"{unread} not read as {'times' if kind == 'time' else 'numbers'}")
     if empty := tally.matched - column.filled:
@@ -134,12 +141,10 @@ def _breakdown(column: Column, top: int) -> str:
 def _amounts(column: Column, schema: Schema, tally: Tally) -> str:
     unit = column.field.style.unit
     mean = EXACT.divide(column.sum, column.read)
-    mean = round(mean) if abs(mean) >= 10**5 else _MEAN.plus(mean)
+    mean = mean.to_integral_value() if abs(mean) >= 10**5 else _MEAN.plus(mean)
     is_share = unit == "%" and column.name not in schema.amounts
     line = f"in {unit}, " * bool(unit) + f"sum {plain(column.sum)}, " * (not is_share)
-    line += (
-        f"mean {plain(EXACT.plus(mean))}, min {plain(column.lowest)}, max {plain(column.highest)}"
-    )
+    line += f"mean {plain(mean)}, min {plain(column.lowest)}, max {plain(column.highest)}"
     if column.peak and column.lowest != column.highest:
         line += f" at {_label(column.peak, schema, tally)}"
     return line

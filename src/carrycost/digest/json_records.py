@@ -12,7 +12,10 @@ from carrycost.digest.paste import Paste
 from carrycost.digest.records import SEPARATOR, Record, Records
 
 _DEEPEST = 12
-_PAGING = re.compile(r"next|cursor|token|more|total|page|offset|limit|count|after|continu", re.I)
+_PAGING = re.compile(
+    r"next|prev|cursor|token|more|total|page|offset|limit|count|after|continu|complete|truncated",
+    re.I,
+)
 _CURSOR = re.compile(r"next|cursor|token|after|continu", re.I)
 _CURSOR_CHARS = 2000  # a cursor is useless once cut
 _WRAPPER_KEYS = 12
@@ -92,7 +95,8 @@ def _starts_with_whole_line(head: str, layout: JsonLayout) -> bool:
 
 
 def _wrapper_lines(layout: JsonLayout) -> list[str]:
-    paging, others = [], []
+    paging: list[str] = []
+    others: list[str] = []
     for path, value in layout.wrapper:
         text = value if type(value) is str else {None: "null", True: "true", False: "false"}[value]
         shown = one_line(text, _CURSOR_CHARS if _CURSOR.search(path) else 80) or '""'

@@ -45,11 +45,15 @@ class Listing:
             for name, value in row.record.items():
                 widths[name] = widths.get(name, 0) + min(len(value), self._cap or 0) / len(rows)
         present = [name for name in {**schema.values, **widths} if name in widths]
-        present = [name for name in present if name not in schema.time]
+        present = [
+            name
+            for name in present
+            if name not in schema.time or not any(row.moment for row in rows)
+        ]
         if self._cap is None:
             return present
         picked = {name for name in (schema.id, schema.author, schema.text) if name}
-        is_wide = len(present) > _FEW_FIELDS
+        is_wide = len(schema.values) > _FEW_FIELDS
         room = self._cap * (0.6 if is_wide else 1) - sum(widths.get(name, 0) for name in picked)
         room = max(room, 20)
         for name in sorted(present, key=lambda name: self._interest(name, widths[name])):
@@ -57,18 +61,19 @@ class Listing:
                 picked.add(name)
                 room -= widths[name] + 3
         ordered = [name for name in present if name in picked and name != schema.text]
-        return ordered + [schema.text] if schema.text else ordered or present[:1]
+        return [*ordered, schema.text] if schema.text else ordered or present[:1]
 
     def _interest(self, name: str, width: float) -> tuple[bool, bool, int]:
         is_key = names.rank(names.leaf(name), names.CATEGORY) is not None
         return width > _SHORT_VALUE, not (is_key or names.suggests_amount(name)), names.depth(name)
 
     def _adds(self, name: str, rows: list[Row], is_wide: bool) -> bool:
-        values = self._schema.values.get(name, ())
+        values = self._schema.values.get(name, [])
         if len(values) == len(self._schema.sample) > 1 and len(set(values)) == 1:
             return any(row.record.get(name) != values[0] for row in rows)
         shown = [row.record[name] for row in rows if name in row.record]
         if "://" in shown[0][:12]:
             return False
         is_dense = len(shown) > len(rows) / 2 and "[]" not in name
-        return not is_wide or (is_dense and not names.suggests_id(name))
+        is_detail = names.suggests_id(name) or self._schema.field(name, shown).kind == "time"
+        return not is_wide or (is_dense and not is_detail)

@@ -48,8 +48,8 @@ def words(name: str) -> tuple[str, ...]:
 
 
 def leaf(name: str) -> tuple[str, ...]:
-    last = words(name.rpartition(".")[2])
-    return last if last != ("",) and len(last[0]) > 1 else words(name)
+    """Return the words of a path's last part. The dot in AREA.1920s starts no new part."""
+    return words(re.split(r"\.(?!\d)", name)[-1])
 
 
 def depth(name: str) -> int:

@@ -91,14 +91,15 @@ class _Lines:
         rows, grep = row_range(query), pattern(query)
         window = Window(query.since, query.until) if query.since or query.until else None
         moment = None
-        for self.total, written in enumerate(self._paste.lines(), 1):
+        for number, written in enumerate(self._paste.lines(), 1):
+            self.total = number
             line = written.rstrip()
             line = line if line.isprintable() else printable(line)
             moment = log_lines.line_time(line) or moment
-            if (rows and self.total not in rows) or (grep and not grep.search(line)):
+            if (rows and number not in rows) or (grep and not grep.search(line)):
                 continue
             if not window or window.holds(moment):
-                yield self.total, line, moment
+                yield number, line, moment
         if window and not moment:
             raise InputError("--since and --until need lines with a date and time; use --grep")
 

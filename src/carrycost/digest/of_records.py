@@ -22,6 +22,8 @@ CONTEXT, TIME, ALERTS, FIELDS, UNSAID, RECORDS, CLOSING = range(7)
 _FACTS_SHARE = 0.2  # of the input: a small table does not need 6,000 characters of figures
 _FACTS_FLOOR = 1500
 _UNSAID_CHARS = 240
+_MANY_FACTS = 12
+_SLIGHT = 0.3  # among many, a field this sparse or deep is named but gets no figures
 
 
 def digest_records(paste: Paste, records: Records, shape: str, request: Request) -> Digest:
@@ -114,7 +116,18 @@ def _write_body(
     waiting = facts.field_facts(schema, tally, asked)
     is_lookup = request.drills_down and (request.query.rows or len(tally.best) == tally.matched)
     if is_lookup:  # the records are the answer
-        waiting = [fact for fact in waiting if fact.fields[0] in schema.amounts]
+        waiting = [
+            fact
+            for fact in waiting
+            if fact.fields[0] in schema.amounts
+            or (
+                tally.matched > 1
+                and not request.query.rows
+                and schema.field(fact.fields[0]).kind == "number"
+                and len(fact.fields) == 1
+                and fact.weight >= 1
+            )
+        ]
     said = set(schema.time)
     allowance = max(_FACTS_FLOOR, int(paste.chars * _FACTS_SHARE))
 
@@ -136,7 +149,7 @@ def _write_body(
         page.add(ALERTS, line, for_records)
     state(for_records, 1)
     shown = page.add_list(RECORDS, title, lines)
-    state(min(_UNSAID_CHARS, page.room // 4), 0)
+    state(min(_UNSAID_CHARS, page.room // 4), 0 if asked or len(waiting) < _MANY_FACTS else _SLIGHT)
     if not asked and not is_lookup:
         _name_the_rest(page, [name for name in tally.columns if name not in said | stated])
     return shown

@@ -5,9 +5,10 @@ import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from hashlib import sha256
 
 from carrycost.settings.digest import digest_settings
-from carrycost.settings.home import private_folder
+from carrycost.settings.home import home, private_folder
 
 FOLDER = "saved"
 
@@ -25,8 +26,6 @@ def save(data: bytes | Iterable[bytes]) -> str:
 
     Older files go when they pass the [digest] settings keep_days and keep_mb. Raises OSError.
     """
-    from hashlib import sha256
-
     settings, folder = digest_settings(), private_folder(FOLDER)
     partial = os.path.join(folder, f"{os.urandom(_NAME_CHARS // 2).hex()}.part")
     content = sha256()
@@ -35,13 +34,26 @@ def save(data: bytes | Iterable[bytes]) -> str:
             for chunk in [data] if isinstance(data, bytes) else data:
                 content.update(chunk)
                 file.write(chunk)
-        path = os.path.join(folder, f"{content.hexdigest()[:_NAME_CHARS]}.txt")
+        path = _path(content.hexdigest())
         os.replace(partial, path)
     finally:
         with suppress(FileNotFoundError):
             os.remove(partial)
     _prune(folder, path, settings.keep_days, settings.keep_mb)
     return path
+
+
+def saved_path(data: bytes) -> str:
+    """Return the path that `save` gives this data, without saving it."""
+    return _path(sha256(data).hexdigest())
+
+
+def is_saved(path: str) -> bool:
+    return os.path.dirname(os.path.abspath(path)) == os.path.join(home(), FOLDER)
+
+
+def _path(content_hash: str) -> str:
+    return os.path.join(home(), FOLDER, f"{content_hash[:_NAME_CHARS]}.txt")
 
 
 def open_private(path: str, flags: int) -> int:

@@ -182,7 +182,7 @@ class Schema:
     def author(self) -> str | None:
         if self._roles.author:
             return self.resolve(self._roles.author, "--author-field")
-        ranked = []
+        ranked: list[tuple[bool, bool, int, int, int, str]] = []
         for name in self._common(0.2):
             words = [
                 word for word in names.words(name) if word not in ("display", "real", "screen")
@@ -233,7 +233,8 @@ class Schema:
 
 def _are_ids(name: str, distinct: list[str], count: int) -> bool:
     """Whether adding these numbers up would mean nothing: ids, codes, years, row numbers."""
-    if names.suggests_no_amount(name):
+    has_fractions = any("." in text and not text.endswith(".0") for text in distinct)
+    if names.suggests_no_amount(name) and not (has_fractions and names.leaf(name)[-1] == "number"):
         return True
     digits = [text for text in distinct if text.isascii() and text.isdigit() and len(text) < 40]
     if len(digits) < 0.9 * len(distinct) or names.suggests_amount(name):

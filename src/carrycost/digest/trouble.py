@@ -15,7 +15,7 @@ _HINT = re.compile(
     "err|fail|fatal|panic|critical|exception|traceback|time[d_ -]*out|denied|refused|crash|abort"
     "|oomk|unhealthy|rejected|declined|backoff|エラー|失敗"
 )
-_LEVEL_FIELDS = ("level", "severity", "s", "lvl", "loglevel", "levelname")
+_LEVEL_FIELDS = ("level", "severity", "lvl", "loglevel", "levelname")
 _BAD_LEVELS = ("e", "f", "w", "warn", "warning", "crit", "alert", "emerg", "severe")
 _HTTP_FAILURE = re.compile(r"[45]\d\d")
 _NOTHING = ("false", "0", "none", "null", "no", "n/a", "-")
@@ -34,7 +34,7 @@ def is_trouble(name: str, value: str) -> bool:
     word, lower = names.leaf(name)[-1], value.lower()
     if word in ("ok", "success", "succeeded", "passed"):
         return lower in ("false", "no")
-    if word in _LEVEL_FIELDS and lower in _BAD_LEVELS:
+    if (word in _LEVEL_FIELDS or name == "s") and lower in _BAD_LEVELS:
         return True
     if "status" in names.leaf(name) and _HTTP_FAILURE.fullmatch(value):
         return True
