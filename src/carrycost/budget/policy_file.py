@@ -1,0 +1,90 @@
+"""Policies by name or from TOML.
+
+A file's keys are `Policy`'s fields, at the top or under `[budget]`. `preset` names the policy
+that it starts from, and what it leaves out is scaled to its `window`.
+"""
+
+import difflib
+import os
+import tomllib
+from typing import Any
+
+from msgspec import structs
+
+from carrycost.budget.policy import CATEGORIES, PRESETS, Policy
+from carrycost.errors import InputError
+
+PolicySource = Policy | str | os.PathLike[str]
+
+VERSION = 1
+_MAX_BYTES = 2**16
+_KEYS = (*Policy.__struct_fields__, "preset", "scale", "version")
+
+
+def load_policy(source: PolicySource) -> Policy:
+    """Return the policy that a preset's name or a TOML file stands for."""
+    if isinstance(source, Policy):
+        return source
+    if isinstance(source, str) and (source.lower() in PRESETS or not _is_path(source)):
+        return Policy.preset(source)
+    try:
+        return _policy(_settings(source))
+    except InputError as error:
+        raise InputError(*(f"{os.fspath(source)}: {fault}" for fault in error.faults)) from None
+
+
+def _is_path(text: str) -> bool:
+    return text.lower().endswith(".toml") or os.path.isfile(text)
+
+
+def _settings(path: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(_MAX_BYTES + 1)
+        if len(text) > _MAX_BYTES:
+            raise ValueError(f"it is over {_MAX_BYTES // 1024} KiB")
+        document = _spelled(tomllib.loads(text))
+    except OSError as error:
+        raise InputError(error.strerror or str(error)) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"cannot read this policy as UTF-8 TOML: {error}") from None
+    if (version := document.get("version", VERSION)) != VERSION:
+        raise InputError(f"version {version} is not {VERSION}; upgrade carrycost")
+    if isinstance(section := document.pop("budget", None), dict):
+        beside = {key: value for key, value in document.items() if not isinstance(value, dict)}
+        document = beside | _spelled(section)
+    if faults := [_unknown(key) for key in document if key not in _KEYS]:
+        raise InputError(*faults)
+    if not document:
+        raise InputError('no limit is set; begin with a line such as preset = "default"')
+    return document
+
+
+def _spelled(table: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower().replace("-", "_"): value for key, value in table.items()}
+
+
+def _unknown(key: str) -> str:
+    near = difflib.get_close_matches(key, _KEYS, 1)
+    remedy = f"did you mean {near[0]}?" if near else f"use {', '.join(_KEYS)}"
+    return f"unknown key {key!r}; {remedy}"
+
+
+def _policy(given: dict[str, Any]) -> Policy:
+    given.pop("version", None)
+    preset, scale = given.pop("preset", None), given.pop("scale", False)
+    if not isinstance(scale, bool):
+        raise InputError(f"scale is {scale!r}; use true or false")
+    if not isinstance(tiers := given.pop("memory_tiers", {}), dict):
+        raise InputError("memory_tiers is a table, such as { summaries = 18000 }")
+    start = Policy.preset(str("default" if preset is None else preset))
+    if type(window := given.get("window")) is int and "headroom" not in given:
+        start = start.for_window(window, scale=scale)
+    fields = structs.asdict(start)
+    # A base that the file sets is also its maximum, unless the file says more.
+    fields |= {f"max_{name}": None for name in CATEGORIES if name in given}
+    if tiers or "memory" in given:
+        fields["memory_tiers"] = tuple(tiers.items())
+    if type(headroom := given.get("headroom")) is int:
+        fields["max_answer"] = max(start.max_answer, headroom)
+    return Policy(**(fields | given))
