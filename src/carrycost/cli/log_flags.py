@@ -31,6 +31,12 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "type": click.Path(dir_okay=False),
         "help": "Rates that add to or replace the published ones.",
     },
+    "mapping": {
+        "type": click.Path(dir_okay=False),
+        "help": "A TOML description of JSON Lines logs that no known agent wrote.",
+    },
+    "no_store": {"is_flag": True, "help": "Neither read nor write the stored history."},
+    "scheduler": {"metavar": "ADDRESS", "help": "Read and reckon on this Dask cluster."},
 }
 
 

@@ -41,6 +41,9 @@ class LogOptions(TypedDict, total=False):
     until: str | date | None
     timezone: str | None  # an IANA name; by default the machine's
     prices: PathName | None  # a file of rates that add to or replace the published ones
+    mapping: PathName | None  # a TOML description of JSON Lines logs of no known agent
+    no_store: bool  # neither read nor write anything in the carrycost home
+    scheduler: str | None  # the address of a Dask scheduler whose workers can see the logs
     workers: int | None  # processes; by default one per core where they can be forked, else 1
     progress: pool.Progress | None  # is called with (done, total) during long work
 
@@ -113,10 +116,12 @@ def open_history(
     zone = time_zone(options.get("timezone") or settings.timezone)
     selection = _selection(options, zone)
     prices = PriceBook.load(options.get("prices") or settings.prices_file)
-    found = discover(path_names(paths), options.get("agent"))
+    mapping = os.fspath(options.get("mapping") or settings.mapping_file)
+    found = discover(path_names(paths), options.get("agent"), mapped=bool(mapping))
     if not found.files and not may_be_empty:
         raise NoLogsError(found.why_empty(options.get("agent")))
-    read_options, progress = ReadOptions(settings.bulk_min_chars), options.get("progress")
+    read_options = ReadOptions(settings.bulk_min_chars, mapping and os.path.abspath(mapping))
+    progress = options.get("progress")
     work = pool.batches(found.files, lambda file: file.size, _READ_BATCH_BYTES)
     workers = options.get("workers") or settings.workers or (pool.cores() if pool.can_fork() else 1)
     with pool.processes(min(workers, len(work) // 2)) as executor:

@@ -8,6 +8,7 @@ from carrycost.settings.layers import load
 class LogSettings(NamedTuple):
     timezone: str = ""  # the machine's own
     prices_file: str = ""
+    mapping_file: str = ""
     bulk_min_chars: int = 2000  # below this, a table costs too little to be worth a digest
     workers: int = 0  # one per core
 
