@@ -135,7 +135,8 @@ def test_a_rate_that_nobody_gave_is_unknown_and_not_zero():
 def test_every_fault_in_a_price_file_is_listed():
     with pytest.raises(InputError) as error:
         book(
-            "[models.a]\noutput = -1\ncached = 2\n[models.b]\noutput = nan\n[models.gpt-5.5]\noutput = 1"
+            "[models.a]\noutput = -1\ncached = 2\n[models.b]\noutput = nan\n"
+            "[models.gpt-5.5]\noutput = 1"
         )
     assert [fault.split(": ")[1].split(";")[0] for fault in error.value.faults] == [
         "output is -1",
