@@ -1,6 +1,7 @@
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from carrycost.cli.log_flags import Logs, log_flags
 from carrycost.cli.output import format_option, print_json, warn
@@ -16,10 +17,41 @@ _GROUPS = ("day", "week", "month", "session", "project", "branch", "model", "per
     show_default=True,
     help="What to group by.",
 )
+@click.option(
+    "--misses",
+    is_flag=True,
+    help="Show each cache miss with its cause and cost, and the gaps between requests.",
+)
 @log_flags
 @format_option("csv", "markdown")
-def command(logs: Logs, output_format: str, by: Any) -> None:
+def command(logs: Logs, output_format: str, by: Any, misses: bool) -> None:
     """Show billed tokens, cost and the cache read ratio."""
+    if not misses:
+        _show_usage(logs, output_format, by)
+    elif click.get_current_context().get_parameter_source("by") is ParameterSource.COMMANDLINE:
+        raise click.UsageError("--misses groups by cause and by gap; leave out --by")
+    else:
+        _show_misses(logs, output_format)
+
+
+def _show_misses(logs: Logs, output_format: str) -> None:
+    from carrycost.jobs.misses import misses
+    from carrycost.reports.misses import misses_csv, misses_markdown, print_misses
+
+    with logs.options() as options:
+        report = misses(logs.paths, **options)
+    warn(report.warnings)
+    if output_format == "json":
+        print_json(report)
+    elif output_format == "csv":
+        click.echo(misses_csv(report), nl=False)
+    elif output_format == "markdown":
+        click.echo(misses_markdown(report))
+    else:
+        print_misses(report, logs.command("advise"))
+
+
+def _show_usage(logs: Logs, output_format: str, by: Any) -> None:
     from carrycost.jobs.usage import usage
     from carrycost.reports.table import markdown_table
     from carrycost.reports.terminal import Terminal

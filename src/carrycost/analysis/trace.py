@@ -1,0 +1,102 @@
+"""A session as its cache saw it: what each prompt kept of the one before, and when."""
+
+from msgspec import Struct
+
+from carrycost.analysis.bill import Bill
+from carrycost.analysis.layout import EMPTY, Layout
+from carrycost.analysis.sizing import size_session
+from carrycost.budget.cache import HOUR
+from carrycost.budget.cache_rules import cache_rules
+from carrycost.model.session import Kind, Request
+
+FIXED_KINDS = frozenset((Kind.PREFIX, Kind.SYSTEM, Kind.TOOL_DEFINITION, Kind.RULES, Kind.LISTING))
+
+
+class Link(Struct, gc=False):
+    """A request's prompt against its parent's. The first four are slots of the layout."""
+
+    fixed: int  # the end of the fixed prefix
+    common: int  # the end of what is the same as in the parent's prompt
+    base: int  # the end of what was carried over, edited or not
+    top: int
+    time: int  # Unix milliseconds; where the log has none, the parent's
+    ttl: int  # milliseconds, of the cache entry that this request leaves
+    edited: bool = False  # the parent's prompt is not the start of this one
+
+
+class Trace(Struct):
+    bill: Bill
+    layout: Layout
+    links: list[Link]  # by request
+
+
+def trace_of(bill: Bill) -> Trace:
+    layout = size_session(bill.session)
+    links: list[Link] = []
+    for index, request in enumerate(bill.session.requests):
+        top = layout.top[index]
+        parent = links[request.parent] if request.parent >= 0 else None
+        ttl = _ttl(request, parent, bill.session.requests)
+        if parent is None:
+            fixed = _fixed_end(layout, top)
+            links.append(Link(fixed, EMPTY, EMPTY, top, request.time, ttl))
+            continue
+        common = _common(layout.below, top, parent.top)
+        link = Link(parent.fixed, common, common, top, request.time or parent.time, ttl)
+        if common != parent.top:
+            link.edited, link.base = True, _carried_end(layout, index, request, common)
+            if common < parent.fixed:
+                link.fixed = _fixed_end(layout, top)
+        links.append(link)
+    return Trace(bill, layout, links)
+
+
+def slots_between(layout: Layout, base: int, top: int) -> list[int]:
+    """Return the slots of a prompt that lie above `base`, oldest first."""
+    slots, below = [], layout.below
+    while top > base:
+        slots.append(top)
+        top = below[top]
+    return slots[::-1]
+
+
+def _ttl(request: Request, parent: Link | None, requests: list[Request]) -> int:
+    """A request that writes nothing shows no TTL, and is taken to keep its parent's."""
+    usage = request.usage
+    if usage and usage.cache_write:
+        if 2 * usage.cache_write_1h > usage.cache_write:
+            return HOUR
+        if 2 * usage.cache_write_12h > usage.cache_write:
+            return 12 * HOUR
+    elif parent and requests[request.parent].model == request.model:
+        return parent.ttl
+    return cache_rules(request.model).ttls[0].milliseconds
+
+
+def _common(below: list[int], one: int, other: int) -> int:
+    while one != other:
+        if one > other:
+            one = below[one]
+        else:
+            other = below[other]
+    return one
+
+
+def _fixed_end(layout: Layout, top: int) -> int:
+    fixed = EMPTY
+    for slot in layout.slots(top):
+        if layout.items[layout.item[slot]].kind not in FIXED_KINDS:
+            break
+        fixed = slot
+    return fixed
+
+
+def _carried_end(layout: Layout, index: int, request: Request, common: int) -> int:
+    slot, new = layout.top[index], set(request.inputs)
+    while slot > common:
+        item = layout.item[slot]
+        is_new_growth = layout.items[item].kind is Kind.UNLOGGED and layout.entry[item] == index
+        if item not in new and not is_new_growth:
+            break
+        slot = layout.below[slot]
+    return slot
