@@ -1,0 +1,1 @@
+"""Measure a set of tool definitions, and make it smaller."""

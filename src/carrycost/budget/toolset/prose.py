@@ -1,0 +1,139 @@
+"""Shorten descriptions by whole sentences and asides. No step removes a warning or adds a word."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from carrycost.budget.toolset.boilerplate import set_description
+from carrycost.budget.toolset.restating import Known
+from carrycost.budget.toolset.schema import Place, rewritten
+from carrycost.budget.toolset.sentences import ASIDE, Sentence, join, split
+from carrycost.wire.tools import Json, Tool
+
+_SHARED_BY = 3  # a closing sentence in this many tools is the server's refrain
+_PRECISE = re.compile(
+    r"""[^A-Za-z ,-]|[A-Z]{2}|^\S+$|^in |\b(?:only|not|no|if|when|unless|omit|defaults?|format"""
+    r"|\w*seconds|minutes|hours|days|\w*bytes|cents|percent|pixels|\w+-separated)\b"
+)
+_DESTRUCTIVE_NAME = re.compile(
+    r"(?:^|[^a-z])(?:delete|remove|drop|destroy|purge|wipe|erase|truncate|terminate|kill|revoke"
+    r"|reset|overwrite|deactivate)(?![a-z])"
+)
+
+
+def refrains(tools: Iterable[Tool]) -> frozenset[str]:
+    """Return the sentences that several tools append to their descriptions."""
+    counts = Counter(text for t in tools for text in {s.text for s in split(t.description)[1:]})
+    return frozenset(text for text, count in counts.items() if count >= _SHARED_BY)
+
+
+def without_repeats(tool: Tool, shared: frozenset[str]) -> Tool:
+    """Say each thing once in a tool. No tool leans on another's text: it may be loaded alone."""
+    sentences = split(tool.description)
+    if not _is_destructive(tool):
+        sentences[1:] = [s for s in sentences[1:] if s.text not in shared or _is_needed(s)]
+    said: dict[Place, set[str]] = {}
+
+    def edit(node: Json, place: Place) -> None:
+        # An array's items and a union's branches often carry their parent's description again.
+        above = place[:-1] if place[-1:] == ("items",) else place[:-2]
+        is_same_value = place[len(above) : len(above) + 1] in (("items",), ("anyOf",), ("oneOf",))
+        known = set(said.get(above, ())) if is_same_value else set()
+        if not place:
+            known = {sentence.text for sentence in sentences}
+        if isinstance(text := node.get("description"), str):
+            set_description(node, join(_once(split(text), known)))
+        said[place] = known
+
+    return tool.edited(join(_once(sentences, set())), tool.schema and rewritten(tool.schema, edit))
+
+
+def to_the_point(tool: Tool) -> Tool:
+    """Keep each description's first sentence, its warnings and rules, and what options mean."""
+    known = Known(tool)
+
+    def edit(node: Json, place: Place) -> None:
+        if isinstance(text := node.get("description"), str):
+            kept = [_without_asides(sentence) for sentence in _point(text)]
+            set_description(node, join(known.left_to_say(kept, node, place)))
+
+    description = tool.description if _is_destructive(tool) else join(_point(tool.description))
+    return tool.edited(description, tool.schema and rewritten(tool.schema, edit))
+
+
+def warnings_only(tool: Tool) -> Tool:
+    """Leave the parameters to their names and types."""
+
+    def edit(node: Json, _: Place) -> None:
+        if isinstance(text := node.get("description"), str):
+            set_description(node, join(s for s in split(text) if s.is_warning))
+
+    return tool.edited(tool.description, tool.schema and rewritten(tool.schema, edit))
+
+
+def without_options(text: str, gone: set[str]) -> str:
+    """Remove the list entries that explain values which are no longer offered."""
+    kept, skipping = [], False
+    for sentence in split(text):
+        if sentence.gap == "\n":
+            skipping = sentence.option in gone
+        if not skipping:
+            kept.append(sentence)
+    return join(kept)
+
+
+def _point(text: str) -> list[Sentence]:
+    kept: list[Sentence] = []
+    has_point = must_follow = False
+    in_needed_list = False  # under a heading that is itself the point, a rule or a warning
+    for sentence in split(text):
+        if sentence.gap == "\n" and not sentence.is_bullet:
+            in_needed_list = False
+        is_listed = sentence.is_bullet and (in_needed_list or must_follow or _explains(sentence))
+        if not has_point or must_follow or is_listed or _is_needed(sentence):
+            kept.append(sentence)
+            in_needed_list |= must_follow
+            must_follow = sentence.is_heading or _is_label(sentence)
+            has_point |= not sentence.text.startswith("#")
+    return kept
+
+
+def _without_asides(sentence: Sentence) -> Sentence:
+    """Remove remarks in brackets, unless they show a value, a unit, a format or a condition."""
+
+    def shortened(aside: re.Match[str]) -> str:
+        return aside[0] if _PRECISE.search(aside[1]) or Sentence(aside[1]).is_rule else ""
+
+    if sentence.is_warning or sentence.text.startswith("```"):
+        return sentence
+    return sentence._replace(text=ASIDE.sub(shortened, sentence.text))
+
+
+def _explains(bullet: Sentence) -> bool:
+    """Say whether a list entry has the form `- value: what it does`."""
+    rest = bullet.text.partition(bullet.option)[2] if bullet.option else ""
+    return rest.lstrip("'\"`*").startswith((":", " - ", " – ", " — "))
+
+
+def _is_label(sentence: Sentence) -> bool:
+    """`WARNING!` on its own points at the sentence after it."""
+    return sentence.is_warning and len(sentence.text) < 16 and " " not in sentence.text
+
+
+def _is_needed(sentence: Sentence) -> bool:
+    return sentence.is_warning or sentence.is_rule
+
+
+def _is_destructive(tool: Tool) -> bool:
+    """Such a tool keeps its whole description, since a warning can be worded in any way."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", tool.name).lower()
+    return tool.marked_destructive or bool(_DESTRUCTIVE_NAME.search(words))
+
+
+def _once(sentences: Iterable[Sentence], known: set[str]) -> Iterator[Sentence]:
+    in_list = False  # two entries of a list may rightly end in the same words
+    for sentence in sentences:
+        in_list = sentence.is_bullet or (in_list and sentence.gap != "\n")
+        if in_list or sentence.text not in known:
+            yield sentence
+        known.add(sentence.text)
