@@ -1,12 +1,10 @@
 """The occurrences behind one source, with the arithmetic from tokens to dollars."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
-
-from msgspec import Struct
 
 from carrycost.analysis.bill import Bill
 from carrycost.analysis.carry import carry
+from carrycost.analysis.found import Found, Term
 from carrycost.analysis.layout import Layout
 from carrycost.analysis.sizing import size_session
 from carrycost.analysis.sources import SourceKey, extras, priced_part, source_key
@@ -14,29 +12,6 @@ from carrycost.model.session import Item
 from carrycost.pricing.rates import RATE_NAMES, Rates
 
 _LANE_BITS = 96  # room for any token count
-
-
-class Term(NamedTuple):
-    """So many tokens of one bucket at one rate, in money units per token."""
-
-    bucket: str
-    rate: int
-    tokens: int
-
-
-class Found(Struct):
-    """One item of the source, and what the paying requests were billed for it."""
-
-    agent: str
-    paths: list[str]
-    session: str
-    time: int
-    item: Item
-    tokens: int
-    requests: int
-    amplified: int
-    cost: int | None  # money units
-    terms: list[Term]
 
 
 def find(bills: Iterable[Bill], key: SourceKey) -> list[Found]:

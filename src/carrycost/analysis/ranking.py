@@ -11,6 +11,7 @@ from carrycost.analysis.sources import Amount, SourceKey, Tally, source_id
 from carrycost.analysis.totals import Totals
 from carrycost.content.signature import mcp_server
 from carrycost.model.money import dollars
+from carrycost.model.session import Kind
 
 By = Literal[
     "source", "tool", "server", "kind", "file", "session", "project", "branch", "model", "person"
@@ -67,6 +68,12 @@ class Profile(Struct, frozen=True):
     first: datetime | None
     last: datetime | None
     warnings: list[str]
+
+
+def key_of(source: Source) -> SourceKey:
+    """Return the key of a row that was not regrouped."""
+    kind = Kind(source.kind or "")
+    return SourceKey(kind, source.bulk, source.tool or "", source.signature or "")
 
 
 def parts(tally: Tally) -> list[Part]:

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Unpack
 
 from carrycost.analysis.calendar import moment
-from carrycost.analysis.evidence import Found, Term, find
+from carrycost.analysis.evidence import find
 from carrycost.analysis.explanation import Explanation, Occurrence, Step
-from carrycost.analysis.ranking import Source, rank
-from carrycost.analysis.sources import SourceKey
+from carrycost.analysis.found import Found, Term, costliest_first
+from carrycost.analysis.ranking import Source, key_of, rank
 from carrycost.content.printable import printable
 from carrycost.content.shape import judge
 from carrycost.errors import InputError
@@ -71,9 +71,8 @@ def pick_source(wanted: str, sources: list[Source]) -> Source:
 
 
 def occurrences_of(history: History, source: Source) -> list[Found]:
-    key = SourceKey(Kind(source.kind or ""), source.bulk, source.tool or "", source.signature or "")
-    found = [one for part in history.map(partial(find, key=key)) for one in part]
-    return sorted(found, key=lambda f: (-(f.cost or 0), -f.amplified, f.paths, f.item.line))
+    found = [one for part in history.map(partial(find, key=key_of(source))) for one in part]
+    return costliest_first(found)
 
 
 def _steps(terms: list[Term]) -> list[Step]:

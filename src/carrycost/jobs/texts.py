@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from carrycost.analysis.evidence import Found
+from carrycost.analysis.found import Found
 from carrycost.model.session import Item
 from carrycost.readers.reader import Call, ReadOptions
 from carrycost.readers.registry import reader_for

@@ -1,0 +1,54 @@
+"""Run the real digest on results that a log holds."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from carrycost.analysis.digest_saving import Trial
+from carrycost.analysis.found import Found, costliest_first
+from carrycost.content.estimate import estimate_tokens
+from carrycost.content.weight import weigh
+from carrycost.digest.configured import as_printed
+from carrycost.jobs.texts import texts_of
+from carrycost.readers.reader import ReadOptions
+from carrycost.settings.digest import digest_settings
+
+
+def try_digests(
+    found: Sequence[Found],
+    options: ReadOptions,
+    *,
+    most: int | None = None,
+    log_bytes: int | None = None,
+) -> list[Trial]:
+    """Return the digest's size for each result whose text is at hand, costliest first.
+
+    Each log is read once. `most` bounds the results, and `log_bytes` the logs that are read.
+    """
+    settings = digest_settings()
+    large = [one for one in found if one.item.chars >= settings.min_chars]
+    chosen = list(islice(_within(costliest_first(large), log_bytes), most))
+    sizes: dict[str, tuple[int, int]] = {}
+    trials = []
+    for one, loaded in zip(chosen, texts_of(chosen, options), strict=True):
+        if not isinstance(loaded, str):
+            if loaded.text not in sizes:
+                made = as_printed(loaded.text, settings).text
+                sizes[loaded.text] = estimate_tokens(made), weigh(made)
+            trials.append(Trial(one, *sizes[loaded.text], loaded.call))
+    return trials
+
+
+def _within(found: list[Found], log_bytes: int | None) -> Iterator[Found]:
+    admitted: dict[str, bool] = {}
+    for one in found:
+        if (path := one.paths[0]) not in admitted:
+            admitted[path] = False
+            with suppress(OSError):  # the agent has deleted it, and the store remembers
+                size = os.path.getsize(path)
+                admitted[path] = log_bytes is None or size <= log_bytes
+                if log_bytes is not None and admitted[path]:
+                    log_bytes -= size
+        if admitted[path]:
+            yield one
