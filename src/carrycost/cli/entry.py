@@ -14,8 +14,14 @@ def main() -> None:
             from carrycost.cli.statusline_run import main as run_statusline
 
             sys.exit(run_statusline(arguments[1:]))
+    import gc
+
+    gc.set_threshold(100_000)  # imports and analyses make millions of objects and few cycles
     from carrycost.cli.root import root
 
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    root(prog_name="carrycost")
+    try:
+        root(prog_name="carrycost")
+    finally:
+        gc.freeze()  # spares the collection at exit

@@ -14,7 +14,11 @@ def json_text(result: object) -> str:
     """Return a struct or a mapping as one JSON object that opens with the schema version."""
     fields = msgspec.to_builtins(result, builtin_types=[Decimal], enc_hook=_plain)
     # ASCII only, so that no control character from a log reaches a terminal through JSON.
-    return json.dumps({"schema": SCHEMA, **fields}, indent=2, default=_plain)
+    compact = json.dumps({"schema": SCHEMA, **fields}, default=_plain)
+    try:
+        return msgspec.json.format(compact)  # the json module indents ten times as slowly
+    except msgspec.DecodeError:  # half of a surrogate pair, from a file's name
+        return json.dumps(json.loads(compact), indent=2)
 
 
 def _plain(value: Any) -> str:
