@@ -41,7 +41,7 @@ class AuditedServer(Struct, frozen=True):
 
     name: str
     origin: Origin
-    size: Size  # of the tools that every request carries
+    size: Size | None  # of the tools that every request carries, as far as their text is known
     on_demand_tokens: int
     calls: int | None
     unused_tools: int | None
@@ -49,6 +49,10 @@ class AuditedServer(Struct, frozen=True):
     cost: Decimal | None
     cost_estimated: bool
     tools: list[AuditedTool]
+
+    @property
+    def tokens(self) -> int:
+        return self.size.tokens if self.size else 0
 
 
 class Audit(Struct, frozen=True):
@@ -80,12 +84,17 @@ def audit_server(
     logged = [_logged(one.tool, tally, servers) for one in sized]
     # Where a client loads a server's tools on demand, it does so with those never loaded too.
     carried = [use for use in logged if use.requests]
-    all_on_demand = bool(carried) and not any(use.always_present for use in carried)
+    # Its own tools are another matter: it defers some and always sends the rest.
+    all_on_demand = (
+        "" not in servers and bool(carried) and not any(use.always_present for use in carried)
+    )
     whole = sum(one.estimate for one in sized if not one.tool.on_demand)
     # A prefix smaller than the set cannot have held it.
     hidden = (
         [p for p in tally.hidden if p.servers & servers and p.estimate >= whole] if tally else []
     )
+    if tool_set.origin == "logs" and "" in servers:
+        hidden = []  # one version of an agent says nothing of the tools that another had
     per_token = _PerToken.of(hidden)
     tools = [
         _audited(one, use if tally else None, all_on_demand, per_token)
@@ -93,11 +102,12 @@ def audit_server(
     ]
     tools.sort(key=lambda tool: (-_tokens(tool), -(tool.calls or 0), tool.name))
     present = [tool for tool in tools if not tool.on_demand]
+    sizes = [tool.size for tool in present if tool.size]
     unused = [tool for tool in present if not tool.calls]
     return AuditedServer(
         name=tool_set.name,
         origin=tool_set.origin,
-        size=sum((tool.size for tool in present if tool.size), Size()),
+        size=sum(sizes, Size()) if sizes or not present else None,
         on_demand_tokens=sum(_tokens(tool) for tool in tools if tool.on_demand),
         calls=sum(use.calls for use in logged) if tally else None,
         unused_tools=len(unused) if tally else None,

@@ -139,8 +139,8 @@ def audit(
 @click.option(
     "--steps",
     metavar="STEP,...",
-    help="Only these: boilerplate, repeats, descriptions, enums, tools, parameters, terse.  "
-    "[default: the first five; all with --budget]",
+    help="Only these: boilerplate, repeats, filler, descriptions, enums, tools, parameters, "
+    "terse.  [default: the first six; all with --budget]",
 )
 @click.option("--keep", multiple=True, metavar="GLOB", help="Leave these tools as they are.")
 @click.option(

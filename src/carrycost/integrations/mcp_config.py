@@ -86,7 +86,7 @@ def server_table(document: object) -> dict[str, Any] | None:
         return None
     table = next((document[key] for key in _TABLES if isinstance(document.get(key), dict)), None)
     if table is not None and table is document.get("mcp"):
-        table = server_table(table) if "servers" in table else table
+        table = table["servers"] if isinstance(table.get("servers"), dict) else table
     projects = document.get("projects")  # Claude Code keeps a project's own servers here
     local = projects.get(os.getcwd()) if isinstance(projects, dict) else None
     if isinstance(local, dict) and isinstance(local.get("mcpServers"), dict):

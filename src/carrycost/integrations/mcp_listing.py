@@ -67,7 +67,7 @@ async def _ask(
 
 async def _pages(client: "Client") -> list[dict[str, Any]]:
     tools: list[dict[str, Any]] = []
-    cursor, cursors = None, set()
+    cursor, cursors = None, set[str]()
     while True:
         page = await client.list_tools(cursor=cursor)
         tools += (t.model_dump(mode="json", by_alias=True, exclude_unset=True) for t in page.tools)

@@ -78,9 +78,9 @@ def audit(
         audited.append(audit_server(tool_set, sized, tally, logged))
     if save_to is not None:
         _save([tool_set for tool_set, _ in sets], Path(save_to), names)
-    audited.sort(key=lambda server: (-(server.cost or 0), -server.size.tokens, server.name))
+    audited.sort(key=lambda server: (-(server.cost or 0), -server.tokens, server.name))
     return Audit(
-        tokens=sum(server.size.tokens for server in audited),
+        tokens=sum(server.tokens for server in audited),
         cost=total([server.cost for server in audited]),
         exact_model=exact,
         preamble_tokens=preamble,

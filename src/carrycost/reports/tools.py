@@ -13,6 +13,7 @@ _PARTS = ("tokens", "description", "schema", "enums")
 _STEPS = {
     "boilerplate": "stock phrases, and text that restates the schema",
     "repeats": "sentences said more than once",
+    "filler": "articles and other words that are not missed",
     "descriptions": "cut to the point, rules and warnings",
     "enums": "narrowed to the values in use",
     "tools": "never called, so dropped",
@@ -26,7 +27,7 @@ def show_audit(audit: Audit, terminal: Terminal, top: int) -> None:
         terminal.say(_headline(audit), "bold")
     if len(audit.servers) > 1:
         terminal.say()
-        rows = [_row(audit, s.name, _known_size(s), s) for s in audit.servers]
+        rows = [_row(audit, s.name, s.size, s) for s in audit.servers]
         terminal.table(Table(_columns(audit, "server"), rows))
     for server in audit.servers:
         terminal.say()
@@ -35,7 +36,7 @@ def show_audit(audit: Audit, terminal: Terminal, top: int) -> None:
             terminal.table(Table(_columns(audit, "tool"), [_tool_row(audit, t) for t in shown]))
         if rest := len(server.tools) - len(shown):
             terminal.say(f"and {rest:,} more; --top 0 lists all")
-    if notes := _notes(audit):
+    if (notes := _notes(audit)) and audit.servers:
         terminal.say()
     for note in notes:
         terminal.say(note)
@@ -100,20 +101,19 @@ def _headline(audit: Audit) -> str:
     how = f"counted for {audit.exact_model}" if audit.exact_model else "estimated"
     size = f"Tool definitions take {audit.tokens:,} tokens of every request ({how})."
     if not audit.tokens:
-        size = "No definition that every request carries was found."
+        size = "Found no text of a definition that every request carries."
     if audit.sessions is None:
         return size
     evidence = f"{counted(audit.requests or 0, 'request')} of {counted(audit.sessions, 'session')}"
     if audit.cost is None:
         return f"{size} The logs ({evidence}) do not show what carrying them cost."
-    cost = _cost(audit.cost, any(server.cost_estimated for server in audit.servers))
-    return f"{size} In {evidence}, carrying definitions cost at least {cost}."
+    about = "about" if any(server.cost_estimated for server in audit.servers) else "at least"
+    return f"{size} In {evidence}, carrying definitions cost {about} {money(audit.cost)}."
 
 
 def _summary(server: AuditedServer) -> str:
     parts = [f"{server.name}: {counted(len(server.tools), 'tool')}"]
-    if server.size.tokens:
-        size = server.size
+    if (size := server.size) and size.tokens:
         shares = (f"{percent(getattr(size, p) / size.tokens, 0)} {p}" for p in _PARTS[1:])
         parts.append(f"{size.tokens:,} tokens ({', '.join(shares)})")
     if on_demand := sum(tool.on_demand for tool in server.tools):
@@ -148,10 +148,6 @@ def _notes(audit: Audit) -> list[str]:
 def _columns(audit: Audit, first: str) -> list[Column]:
     logged = () if audit.sessions is None else ("calls", "cost")
     return [Column(first), *(Column(title, True) for title in (*_PARTS, *logged))]
-
-
-def _known_size(server: AuditedServer) -> Size | None:
-    return server.size if any(t.size or t.on_demand for t in server.tools) else None
 
 
 def _tool_row(audit: Audit, tool: AuditedTool) -> list[str]:

@@ -46,7 +46,7 @@ def set_description(node: Json, text: str) -> None:
 
 
 def _plain(text: str, node: Json) -> list[Sentence]:
-    kept = []
+    kept: list[Sentence] = []
     for sentence in split(text):
         said = sentence.text
         if not sentence.is_warning and not said.startswith("```"):

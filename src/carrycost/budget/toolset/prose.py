@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
+from itertools import pairwise
 
 from carrycost.budget.toolset.boilerplate import set_description
 from carrycost.budget.toolset.restating import Known
 from carrycost.budget.toolset.schema import Place, rewritten
 from carrycost.budget.toolset.sentences import ASIDE, Sentence, join, split
+from carrycost.budget.toolset.teaching import Teaching
 from carrycost.wire.tools import Json, Tool
 
 _SHARED_BY = 3  # a closing sentence in this many tools is the server's refrain
@@ -30,7 +32,7 @@ def refrains(tools: Iterable[Tool]) -> frozenset[str]:
 def without_repeats(tool: Tool, shared: frozenset[str]) -> Tool:
     """Say each thing once in a tool. No tool leans on another's text: it may be loaded alone."""
     sentences = split(tool.description)
-    if not _is_destructive(tool):
+    if not is_destructive(tool):
         sentences[1:] = [s for s in sentences[1:] if s.text not in shared or _is_needed(s)]
     said: dict[Place, set[str]] = {}
 
@@ -50,14 +52,20 @@ def without_repeats(tool: Tool, shared: frozenset[str]) -> Tool:
 
 def to_the_point(tool: Tool) -> Tool:
     """Keep each description's first sentence, its warnings and rules, and what options mean."""
-    known = Known(tool)
+    known, teaching = Known(tool), Teaching(tool)
 
     def edit(node: Json, place: Place) -> None:
         if isinstance(text := node.get("description"), str):
-            kept = [_without_asides(sentence) for sentence in _point(text)]
-            set_description(node, join(known.left_to_say(kept, node, place)))
+            sentences = split(text)
+            taught = teaching.needed(sentences, node)
+            kept = [_without_asides(sentence) for sentence in _point(sentences, taught)]
+            set_description(
+                node, join(map(_unnumbered, known.left_to_say(kept, node, place, taught)))
+            )
 
-    description = tool.description if _is_destructive(tool) else join(_point(tool.description))
+    description = tool.description
+    if not is_destructive(tool):
+        description = join(_point(split(description)))
     return tool.edited(description, tool.schema and rewritten(tool.schema, edit))
 
 
@@ -66,7 +74,9 @@ def warnings_only(tool: Tool) -> Tool:
 
     def edit(node: Json, _: Place) -> None:
         if isinstance(text := node.get("description"), str):
-            set_description(node, join(s for s in split(text) if s.is_warning))
+            sentences = split(text)
+            labelled = {after for before, after in pairwise(sentences) if _is_label(before)}
+            set_description(node, join(s for s in sentences if s.is_warning or s in labelled))
 
     return tool.edited(tool.description, tool.schema and rewritten(tool.schema, edit))
 
@@ -82,15 +92,15 @@ def without_options(text: str, gone: set[str]) -> str:
     return join(kept)
 
 
-def _point(text: str) -> list[Sentence]:
+def _point(sentences: list[Sentence], taught: Set[Sentence] = frozenset()) -> list[Sentence]:
     kept: list[Sentence] = []
     has_point = must_follow = False
     in_needed_list = False  # under a heading that is itself the point, a rule or a warning
-    for sentence in split(text):
+    for sentence in sentences:
         if sentence.gap == "\n" and not sentence.is_bullet:
             in_needed_list = False
         is_listed = sentence.is_bullet and (in_needed_list or must_follow or _explains(sentence))
-        if not has_point or must_follow or is_listed or _is_needed(sentence):
+        if not has_point or must_follow or is_listed or _is_needed(sentence) or sentence in taught:
             kept.append(sentence)
             in_needed_list |= must_follow
             must_follow = sentence.is_heading or _is_label(sentence)
@@ -109,6 +119,13 @@ def _without_asides(sentence: Sentence) -> Sentence:
     return sentence._replace(text=ASIDE.sub(shortened, sentence.text))
 
 
+def _unnumbered(sentence: Sentence) -> Sentence:
+    """Options that explain themselves are left out, and their numbers would show gaps."""
+    if sentence.is_bullet and sentence.text[0].isdigit() and _explains(sentence):
+        return sentence._replace(text="- " + sentence.text.split(None, 1)[1])
+    return sentence
+
+
 def _explains(bullet: Sentence) -> bool:
     """Say whether a list entry has the form `- value: what it does`."""
     rest = bullet.text.partition(bullet.option)[2] if bullet.option else ""
@@ -124,7 +141,7 @@ def _is_needed(sentence: Sentence) -> bool:
     return sentence.is_warning or sentence.is_rule
 
 
-def _is_destructive(tool: Tool) -> bool:
+def is_destructive(tool: Tool) -> bool:
     """Such a tool keeps its whole description, since a warning can be worded in any way."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", tool.name).lower()
     return tool.marked_destructive or bool(_DESTRUCTIVE_NAME.search(words))

@@ -1,6 +1,7 @@
 """Tell prose that only says again what a parameter's name, type and values say."""
 
 import re
+from collections.abc import Set
 
 from carrycost.budget.toolset.schema import Place, parameter_name
 from carrycost.budget.toolset.sentences import Sentence, split
@@ -48,7 +49,13 @@ class Known:
         point = [sentence.text for sentence in split(tool.description)[:1]]
         self._words = words(" ".join([tool.name, *names, *point])) | _FILLER_WORDS
 
-    def left_to_say(self, sentences: list[Sentence], node: Json, place: Place) -> list[Sentence]:
+    def left_to_say(
+        self,
+        sentences: list[Sentence],
+        node: Json,
+        place: Place,
+        taught: Set[Sentence] = frozenset(),
+    ) -> list[Sentence]:
         """`The name of the repository` adds nothing to a parameter called `repo`."""
         enum = node.get("enum")
         values = set(map(str, enum)) if isinstance(enum, list) else set()
@@ -57,7 +64,7 @@ class Known:
 
         def is_new(sentence: Sentence) -> bool:
             said = words(sentence.text)
-            if sentence.is_warning or sentence.is_rule:
+            if sentence.is_warning or sentence.is_rule or sentence in taught:
                 return True
             if sentence.is_bullet:  # `2. get_diff - Get the diff of the pull request`
                 said = words(sentence.text.partition(sentence.option)[2]) - words(sentence.option)

@@ -5,10 +5,15 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 ASIDE = re.compile(r" \(([^()]{1,120})\)")
+LITERAL = re.compile(
+    r"""``[^`]{1,200}``|`[^`]{1,200}`|"[^"]{1,200}"|(?<!\w)'[^']{1,200}'|「[^「」]{1,80}」"""
+)
 _BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)]) +|・")
 # Sentence ends, and the brackets inside which a sentence cannot end.
 _MARKS = re.compile(r"[()（）]|[.!?](?= +[^a-z ])|[。！？]")
-_ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|etc|vs|cf|approx|incl|no|max|min|[a-z])$", re.I)
+_ABBREVIATION = re.compile(
+    r"\b(?:e\.g|i\.e|etc|vs|cf|approx|incl|no|max|min|st|mrs?|dr|[a-z])$", re.I
+)
 _WRAPPED_LINE = 60  # a line this long that ends without punctuation was wrapped by an editor
 
 _WARNING = re.compile(
@@ -29,6 +34,7 @@ _RULE = re.compile(
     r"(?:^|[(;,:-] ?|\b(?:is|are|also|only|but) )(?:required|do not|don't)\b"
     r"|\b(?:must|should be|mutually exclusive|cannot be (?:combined|used)|(?:exactly|at least) one"
     r"|either|never|instead\.?$|deprecated|(?:valid|allowed|possible) values|one of|ISO.?8601)\b"
+    r"|\b(?:requires|needs? to be|not (?:allowed|the)|always provide)\b|(?-i:CRITICAL|IMPORTANT)"
     r"|\bformat:|YYYY|(?-i:DO NOT|Do NOT)|必須|必ず|禁止|非推奨|ないでください|形式",
     re.I,
 )

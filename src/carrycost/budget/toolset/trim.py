@@ -10,15 +10,18 @@ from msgspec import Struct
 from carrycost.budget.toolset import prose
 from carrycost.budget.toolset.boilerplate import without_boilerplate
 from carrycost.budget.toolset.diff import tool_diff
+from carrycost.budget.toolset.filler import without_filler
 from carrycost.budget.toolset.schema import reference_fault
 from carrycost.budget.toolset.size import tool_tokens
 from carrycost.budget.toolset.use import Use
 from carrycost.errors import InputError, require_one_of
 from carrycost.wire.tools import Tool, read_tools, with_tools
 
-Step = Literal["boilerplate", "repeats", "descriptions", "enums", "tools", "parameters", "terse"]
+Step = Literal[
+    "boilerplate", "repeats", "filler", "descriptions", "enums", "tools", "parameters", "terse"
+]
 STEPS: tuple[Step, ...] = get_args(Step)  # least harmful first
-_USUAL_STEPS = STEPS[:5]  # the rest only to reach a budget, or when named
+_USUAL_STEPS = STEPS[:6]  # the rest only to reach a budget, or when named
 MIN_CALLS = 10
 
 
@@ -92,6 +95,7 @@ def trim(
     edits: dict[Step, Callable[[Tool, Use], Tool | None]] = {
         "boilerplate": lambda tool, _: without_boilerplate(tool),
         "repeats": lambda tool, _: prose.without_repeats(tool, shared),
+        "filler": lambda tool, _: without_filler(tool),
         "descriptions": lambda tool, _: prose.to_the_point(tool),
         "enums": lambda tool, use: use.with_narrow_enums(tool, min_calls),
         "tools": drop,
