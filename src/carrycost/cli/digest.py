@@ -38,6 +38,7 @@ def _cap_option(name: str, text: str, default: int) -> Any:
 @click.command("digest", cls=_Wrapper)
 @click.argument("file", required=False, type=click.Path(dir_okay=False, allow_dash=True))
 @_cap_option("--max-chars", "The digest's limit.", 6000)
+@click.option("--max-tokens", type=int, metavar="N", help="A limit in estimated tokens too.")
 @_cap_option("--item-cap", "Cut each value after so many characters.", 200)
 @_cap_option("--latest", "How many records to list.", 10)
 @click.option("--raw-out", metavar="FILE", help="Save the full data here, not under the home.")
@@ -124,6 +125,7 @@ def _options(flags: dict[str, Any]) -> "Options":
     )
     return Options(
         cap("max_chars", settings.max_chars),
+        flags["max_tokens"],
         cap("item_cap", settings.item_cap),
         cap("latest", max(flags["limit"] or 0, 0) or settings.latest),
         settings.min_chars,

@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 from carrycost.content import shape_drawn as drawn
 from carrycost.content.shape_delimited import DELIMITERS, Grid, measure_grid, other_reading
+from carrycost.content.shape_glance import may_be_bulk
 from carrycost.content.shape_json import JsonLayout, find_json
-from carrycost.content.shape_wrapping import body_start, unwrap
+from carrycost.content.shape_wrapping import unwrap
 
 SHAPES = (
     "csv", "tsv", "markdown_table", "json_array", "json_lines", "boxed_table", "aligned_table"
 )  # fmt: skip
+VERSION = 1  # raise it when a verdict changes, so that stored logs are read again
 MIN_CHARS = 2000
 MIN_ROWS = 5
 
@@ -23,17 +25,8 @@ _AGREEMENT = 0.7  # of the rows must have the commonest number of columns
 _TABLE_SHARE = 0.6  # below this share of its characters, a document has tables but is not one
 _SAMPLE_CHARS = 64_000
 _SAMPLE_LINES = 400
-_GLANCE_CHARS = 300
 _TITLE_LINES = 3
 
-_NUMBER = r"(?: *+\d++[\t→])?+"
-_TELLING_LINE = re.compile(
-    rf"(?:[^\n]*+\n){{0,{_TITLE_LINES}}}?{_NUMBER}\ufeff?[ \t]*+(?:"
-    rf"\[\s*+{_NUMBER}\s*+[\[{{]|\{{\s*+{_NUMBER}\s*+\""  # JSON
-    r"|[^\s,;]++(?: [^\s,;]++)*+[,;][^\s,;][^,;\n]*+[,;]"  # a CSV header
-    r"|\S++(?: \S++)*+(?:\t|  ++\S++ ++\S))"  # a TSV header, or an aligned one
-)
-_INNER_TAB = re.compile(rf"\n{_NUMBER}\t*+[^\t\n]++\t")
 _DIFF = re.compile(r"^@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@", re.MULTILINE)
 
 
@@ -45,6 +38,7 @@ class Verdict(NamedTuple):
     grid: Grid | None = None  # of a CSV or TSV
     json: JsonLayout | None = None
     header_line: int = 0  # of a boxed or aligned table, counting lines that are not empty
+    upright: bool = False  # a boxed table with a field to a line
 
 
 def bulk_shape(text: str, min_chars: int = MIN_CHARS) -> str | None:
@@ -61,7 +55,7 @@ def judge(text: str, min_chars: int = MIN_CHARS) -> Verdict:
     """Return the text's bulk shape with the reason for it."""
     if len(text) < min_chars:
         return Verdict(None, f"Not bulk: {len(text):,} characters is under {min_chars:,}.")
-    if not _may_be_bulk(text):
+    if not may_be_bulk(text):
         return _NO_RECORDS
     unwrapped = unwrap(text)
     verdict = recognise(unwrapped.body)
@@ -71,7 +65,7 @@ def judge(text: str, min_chars: int = MIN_CHARS) -> Verdict:
 
 
 def recognise(body: str, *, min_rows: int = MIN_ROWS, min_columns: int = 3) -> Verdict:
-    """Judge a tool's own output, of any length. `min_columns` is for CSV."""
+    """Judge a tool's own output, of any length. `min_columns` is for CSV, and a ruled table."""
     json = find_json(body)
     if json and json.sampled >= min_rows and json.objects > json.sampled / 2:
         return _json_verdict(json)
@@ -85,29 +79,16 @@ def recognise(body: str, *, min_rows: int = MIN_ROWS, min_columns: int = 3) -> V
     filled = [line for line in lines if line.strip()]
     return (
         _markdown(body, min_rows)
+        or _upright(filled, min_rows)
         or _boxed(filled, min_rows)
         or _delimited(lines, min_rows, min_columns)
-        or _aligned(filled, min_rows)
+        or _aligned(filled, min_rows, min_columns)
         or Verdict(None, f"Not bulk: under 70% of {len(filled)} lines read have like columns.")
     )
 
 
 def is_diff(text: str) -> bool:
     return "@@ -" in text and _DIFF.search(text) is not None
-
-
-def _may_be_bulk(text: str) -> bool:
-    middle = len(text) // 2
-    window = text[max(0, middle - _GLANCE_CHARS) : middle + _GLANCE_CHARS]
-    lines = window.count("\n")
-    if window.count(",") > 1.4 * lines or window.count(";") > 1.4 * lines:
-        return True
-    if window.count("|") > lines / 2 or "│" in window or "┃" in window:
-        return True
-    if "\t" in window and len(_INNER_TAB.findall(window)) > lines / 2:
-        return True
-    start = body_start(text)
-    return _TELLING_LINE.match(text, start, start + 2000) is not None
 
 
 def _json_verdict(json: JsonLayout) -> Verdict:
@@ -130,6 +111,16 @@ def _markdown(body: str, min_rows: int) -> Verdict | None:
     if share < _TABLE_SHARE:
         return Verdict(None, f"Not bulk: a document with {counts}.")
     return Verdict("markdown_table", f"A Markdown table: {counts}.")
+
+
+def _upright(lines: list[str], min_rows: int) -> Verdict | None:
+    if not any(map(drawn.RECORD_RULE.match, lines[: _TITLE_LINES + 1])):
+        return None
+    rows = sum(drawn.RECORD_RULE.match(line) is not None for line in lines)
+    if rows < min_rows and len(lines) < _SAMPLE_LINES * _AGREEMENT:
+        return None
+    reason = f"A boxed table with a field to a line: {rows} records in {len(lines)} lines read."
+    return Verdict("boxed_table", reason, upright=True)
 
 
 def _boxed(lines: list[str], min_rows: int) -> Verdict | None:
@@ -168,14 +159,16 @@ def _delimited(lines: list[str], min_rows: int, min_columns: int) -> Verdict | N
     return Verdict(shape, f"{shape.upper()}: {counts}.", grid=grid)
 
 
-def _aligned(lines: list[str], min_rows: int) -> Verdict | None:
+def _aligned(lines: list[str], min_rows: int, min_columns: int) -> Verdict | None:
     for header, line in enumerate(lines[: _TITLE_LINES + 1]):
-        if not drawn.is_aligned_header(line):
+        is_ruled = any(map(drawn.is_box_rule, lines[header + 1 : header + 2]))
+        least = min_columns if is_ruled else 3
+        if not drawn.is_aligned_header(line, least):
             continue
         below = [row for row in lines[header + 1 :] if not drawn.is_box_rule(row)]
         spans = drawn.aligned_spans(line, below)
-        rows = sum(sum(map(bool, drawn.aligned_cells(row, spans))) >= 3 for row in below)
-        if len(spans) >= 3 and rows + 1 >= max(min_rows, _AGREEMENT * len(below)):
+        rows = sum(sum(map(bool, drawn.aligned_cells(row, spans))) >= least for row in below)
+        if len(spans) >= least and rows + 1 >= max(min_rows, _AGREEMENT * len(below)):
             reason = (
                 f"An aligned table: {rows} of {len(below)} lines read fill {len(spans)} columns."
             )

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 
+RECORD_RULE = re.compile(r"-\[ RECORD \d+ \]|\*+ \d+\. row \*")
+
 _MARKDOWN_RULE = re.compile(r" {0,3}\|?(?: *+:?-++:? *+\|)++(?: *+:?-++:?)?\s*$")
 _BOX_RULE = re.compile(r"[-=+|: \u2500-\u257f]*+\s*$")
 _BOX_STROKE = re.compile(r"[-=─━═]{2}")
@@ -83,9 +85,9 @@ def by_width(line: str) -> str:
     )
 
 
-def is_aligned_header(line: str) -> bool:
+def is_aligned_header(line: str, least: int) -> bool:
     words = line.split()
-    return len(words) >= 3 and "  " in line.strip() and all(map(_LABEL.fullmatch, words))
+    return len(words) >= least and "  " in line.strip() and all(map(_LABEL.fullmatch, words))
 
 
 def aligned_spans(header: str, rows: list[str]) -> list[Span]:

@@ -15,11 +15,13 @@ decode = json.JSONDecoder(
 ).raw_decode
 
 _START = re.compile(r"^[ \t]*(?:\[\s*+[\[{]|\{\s*+\")", re.MULTILINE)
+_COLUMNS = re.compile("col|field|header|meta", re.IGNORECASE)
 _GAP = re.compile(r"[\s,:]*")
 _PREAMBLE_LINES = 3  # a warning or a command's echo may stand above the data
 _PREAMBLE_CHARS = 1000
 _WRAPPER_DEPTH = 6  # GraphQL answers hold their nodes five objects down
 _SAMPLE = 20
+_LABELS = 500
 _MOST_OF_TEXT = 0.5
 
 
@@ -31,6 +33,7 @@ class JsonLayout(NamedTuple):
     path: str = ""  # the keys that lead to a wrapped array
     wrapper: tuple[tuple[str, Any], ...] = ()  # what else the wrapping object holds
     outer: tuple[int, int] | None = None  # where the wrapping object starts and ends
+    labels: tuple[tuple[str, ...], ...] = ()  # its short lists of names: columns, perhaps
 
 
 class Values:
@@ -78,6 +81,12 @@ def find_json(text: str) -> JsonLayout | None:
     return sequence if sequence.objects >= 5 else _wrapped(text, start) or sequence
 
 
+def plain_array(text: str) -> JsonLayout | None:
+    """Return the layout of a text that is one array, whatever its elements are."""
+    start = skip_gap(text, 0)
+    return _sampled(text, start, is_array=True) if text.startswith("[", start) else None
+
+
 def _is_preamble(text: str) -> bool:
     """Source code that opens a list, and a cut out of some larger JSON, are no preamble."""
     lines = text.strip().splitlines()
@@ -107,7 +116,10 @@ def _wrapped(text: str, start: int) -> JsonLayout | None:
         return None
     others = [(name, f"[{count} items]") for _, _, name, count in members.arrays if name != path]
     return _sampled(text, array_start, is_array=True)._replace(
-        path=path, wrapper=(*members.scalars, *others), outer=(start, end)
+        path=path,
+        wrapper=(*members.scalars, *others),
+        outer=(start, end),
+        labels=tuple(members.labels),
     )
 
 
@@ -118,6 +130,7 @@ class _Members:
         self._text = text
         self._broken = False
         self.arrays: list[tuple[int, int, str, int]] = []  # size, start, path, elements
+        self.labels: list[tuple[str, ...]] = []
         self.scalars: list[tuple[str, Any]] = []
 
     def read(self, start: int, prefix: str, depth: int) -> int:
@@ -135,7 +148,11 @@ class _Members:
     def _member(self, start: int, path: str, depth: int) -> int:
         if self._text.startswith("[", start):
             values = Values(self._text, start, is_array=True)
-            count = sum(1 for _ in values)
+            rest = iter(values)
+            names = [v.get("name") if type(v) is dict else v for v, _, _ in islice(rest, _LABELS)]
+            count = len(names) + sum(1 for _ in rest)
+            if _COLUMNS.search(path) and all(type(name) is str for name in names):
+                self.labels.append(tuple(names))
             self._broken = not values.closed
             end = values.end if values.closed else len(self._text)
             self.arrays.append((end - start, start, path, count))

@@ -1,7 +1,7 @@
 """Put a tally's figures into words, and rank them by how likely they are to be asked for."""
 
 from collections.abc import Iterator
-from decimal import Context
+from decimal import Context, Decimal
 from typing import NamedTuple
 
 from carrycost.content.printable import one_line
@@ -43,8 +43,7 @@ def alert_lines(schema: Schema, tally: Tally) -> Iterator[str]:
     alerts = sorted(distinct.values(), key=lambda pair: (pair[0][1] is None, pair[1].records))
     for (name, value), (records, last) in alerts[:_ALERTS]:
         what = " mentions a failure" if value is None else f"={clip(value, _VALUE_CHARS)}"
-        text = clip(last.record.get(schema.text or "", ""), 100)
-        where = f"last #{last.number} {text}".rstrip()
+        where = f"last {_label(last, schema, tally, 100)}"
         yield f"! {one_line(name, 60)}{what}: {counted(records, 'record')}, {where}"
     if len(alerts) > _ALERTS:
         yield f"! {len(alerts) - _ALERTS} more kinds of failure"
@@ -115,19 +114,24 @@ def _figures(column: Column, schema: Schema, tally: Tally, top: int) -> str:
     repeats = counts is not None and len(counts) <= column.values / 2
     varies = column.lowest != column.highest and len(counts or ()) <= _FEW_NUMBERS
     if kind == "text" or not column.read:
-        parts = [_breakdown(column, top), column.field.doubt]
+        parts = [column.field.doubt or _breakdown(column, top)]
     elif kind == "time":
         parts = [f"{column.lowest.text} to {column.highest.text}"]
     elif kind == "id":
-        span = "" if few else f"{plain(column.lowest)} to {plain(column.highest)}"
+        span = "" if few else f"{_as_id(column.lowest, column)} to {_as_id(column.highest, column)}"
         parts = [span, _breakdown(column, top) if repeats or column.name == schema.author else ""]
     else:
-        parts = [_amounts(column, schema, tally), _breakdown(column, top) if few and varies else ""]
+        values = f"values {_breakdown(column, top)}" if few and varies else ""
+        parts = [_amounts(column, schema, tally), values]
     if kind != "text" and (unread := column.values - column.read):
         parts.append(f"{unread} not read as {'times' if kind == 'time' else 'numbers'}")
     if empty := tally.matched - column.filled:
         parts.append(f"{empty} empty")
     return "; ".join(filter(None, parts))
+
+
+def _as_id(number: Decimal, column: Column) -> str:
+    return plain(number).zfill(column.field.width)
 
 
 def _breakdown(column: Column, top: int) -> str:
@@ -150,7 +154,7 @@ def _amounts(column: Column, schema: Schema, tally: Tally) -> str:
     return line
 
 
-def _label(row: Row, schema: Schema, tally: Tally) -> str:
+def _label(row: Row, schema: Schema, tally: Tally, limit: int = _LABEL_CHARS) -> str:
     """Return enough of a record to say which it is."""
     fields = [schema.text] if schema.text in row.record else []
     fields = fields or [
@@ -159,8 +163,9 @@ def _label(row: Row, schema: Schema, tally: Tally) -> str:
         if name in tally.columns
         and tally.columns[name].field.kind == "text"
         and not names.depth(name)
+        and not tally.columns[name].field.doubt
     ]
-    words = one_line(" ".join(row.record[name][:200] for name in fields if name), _LABEL_CHARS)
+    words = one_line(" ".join(dict.fromkeys(row.record[n][:400] for n in fields if n)), limit)
     return " ".join(filter(None, [f"#{row.number}", row.moment and row.moment.text, words]))
 
 

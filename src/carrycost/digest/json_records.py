@@ -8,12 +8,15 @@ from typing import Any
 
 from carrycost.content.printable import one_line
 from carrycost.content.shape_json import JsonLayout, Values, decode, find_json, skip_gap
+from carrycost.digest.header import field_names, is_header
 from carrycost.digest.paste import Paste
 from carrycost.digest.records import SEPARATOR, Record, Records
 
 _DEEPEST = 12
+_TOP_ROWS = 30
 _PAGING = re.compile(
-    r"next|prev|cursor|token|more|total|page|offset|limit|count|after|continu|complete|truncated",
+    r"next|prev|cursor|token|more|total|page|offset|limit|count|after|continu|complete|truncated"
+    r"|start_?at|max_?results",
     re.I,
 )
 _CURSOR = re.compile(r"next|cursor|token|after|continu", re.I)
@@ -34,15 +37,34 @@ class JsonRecords(Records):
         if above := one_line(paste.head[:start], 200):
             self.context.append(f"Above the data: {above}")
         self.context += _wrapper_lines(self._layout)
+        self._header_rows = 0
+        if layout.objects <= layout.sampled / 2:
+            self._name_the_columns()
+
+    def _name_the_columns(self) -> None:
+        """Rows that are arrays have their names in a list beside them, or in the first row."""
+        rows = [value for value, *_ in islice(self._of_text(), _TOP_ROWS) if type(value) is list]
+        if not rows:
+            return
+        beside = [names for names in self._layout.labels if len(names) == len(rows[0])]
+        cells = [[cell if type(cell) is str else "" for cell in row] for row in rows]
+        self._header_rows = not beside and all(cells[0]) and is_header(cells[0], cells[1:])
+        unnamed = cells[0] if self._header_rows else [""] * len(rows[0])
+        self.header = field_names(beside[0] if beside else unnamed)
 
     def read(self, odd: Counter[str]) -> Iterator[Record]:
-        for value, _, _, _ in self._values(odd):
+        for value, _, _, _ in islice(self._values(odd), self._header_rows, None):
+            if type(value) is list and self.header:
+                more = (f"column{n + 1}" for n in range(len(self.header), len(value)))
+                value = dict(zip([*self.header, *more], value, strict=False))
             record: Record = {}
             _flatten(value if type(value) is dict else {"value": value}, "", record, 1)
             yield record
 
     def in_full(self, number: int, record: Record) -> str:
-        _, text, start, end = next(islice(self._values(Counter()), number - 1, None))
+        _, text, start, end = next(
+            islice(self._values(Counter()), number - 1 + self._header_rows, None)
+        )
         return re.sub(_SPACE_OUTSIDE_STRINGS, r"\1", text[start:end])
 
     def _values(self, odd: Counter[str]) -> Iterator[tuple[Any, str, int, int]]:

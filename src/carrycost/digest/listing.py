@@ -8,6 +8,7 @@ from carrycost.digest.selection import Row
 
 _SHORT_VALUE = 40
 _FEW_FIELDS = 16
+_TIGHT_CAP = 100
 
 
 class Listing:
@@ -53,6 +54,8 @@ class Listing:
         if self._cap is None:
             return present
         picked = {name for name in (schema.id, schema.author, schema.text) if name}
+        if schema.id and widths.get(schema.id, 0) > self._cap / 8 and self._cap < _TIGHT_CAP:
+            picked.remove(schema.id)  # the record's number finds it too
         is_wide = len(schema.values) > _FEW_FIELDS
         room = self._cap * (0.6 if is_wide else 1) - sum(widths.get(name, 0) for name in picked)
         room = max(room, 20)
@@ -75,5 +78,11 @@ class Listing:
         if "://" in shown[0][:12]:
             return False
         is_dense = len(shown) > len(rows) / 2 and "[]" not in name
-        is_detail = names.suggests_id(name) or self._schema.field(name, shown).kind == "time"
+        author = self._schema.author
+        says_who = author and len(set(values)) < 20 and not any(author in r.record for r in rows)
+        is_detail = (
+            (names.suggests_id(name) and not says_who)
+            or names.leaf(name)[-1] in ("uri", "urn", "arn", "etag")
+            or self._schema.field(name, shown).kind == "time"
+        )
         return not is_wide or (is_dense and not is_detail)

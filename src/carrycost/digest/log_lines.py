@@ -9,7 +9,8 @@ from carrycost.digest.times import Moment, read_time
 _SAMPLE_CHARS = 20_000
 _LEAST_LINES = 20
 
-LEVEL = re.compile(r"\b(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL|CRITICAL)\b")
+_LEVELS = "TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL|CRITICAL"
+_LEVEL = re.compile(rf"\b({_LEVELS})\b|(?:level=|\[)({_LEVELS.lower()})\b")
 _TIME = re.compile(
     r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d)?"
     r"|\d\d/[A-Z][a-z]{2}/\d{4}:\d\d:\d\d:\d\d [-+]\d{4}"
@@ -57,6 +58,11 @@ def line_pattern(line: str, *, keep_names: bool) -> str:
     """Return the line without what varies from one of its kind to the next."""
     masked = _VARYING.sub("0", line[:300].strip())
     return masked if keep_names else _NAMES.sub("*", masked)
+
+
+def level_of(line: str) -> str | None:
+    found = _LEVEL.search(line, 0, 120)
+    return (found[1] or found[2].upper()) if found else None
 
 
 def line_time(line: str) -> Moment | None:

@@ -5,6 +5,7 @@ from itertools import islice
 
 from carrycost.content.shape import MIN_CHARS, Verdict, recognise
 from carrycost.content.shape_delimited import measure_grid
+from carrycost.content.shape_json import find_json, plain_array
 from carrycost.digest.options import Query, Request, Roles
 from carrycost.digest.page import NothingToGain
 from carrycost.digest.paste import Paste
@@ -19,6 +20,7 @@ def digest(
     text: str,
     *,
     max_chars: int | None = 6000,
+    max_tokens: int | None = None,
     item_cap: int | None = 200,
     latest: int | None = 10,
     min_chars: int = MIN_CHARS,
@@ -29,14 +31,17 @@ def digest(
 ) -> Digest:
     """Return a summary of bulk data or of a log. Any other text comes back unchanged.
 
-    The digest has at most `max_chars` characters and lists the `latest` records, each value cut
-    to `item_cap`; None switches a cap off. A text under `min_chars` that fits is left as it is.
+    The digest has at most `max_chars` characters and `max_tokens` estimated tokens. It lists the
+    `latest` records, each value cut to `item_cap`. None switches a cap off. A text under
+    `min_chars` that fits is left as it is.
     `footer` is the last line, which says where the full data is (see `save`, `command_footer`).
     Pass `partial` if the text is only a part of the data. Nothing is read or written.
 
     Raises InputError for a bad query, or a limit too small for the header and the footer.
     """
-    request = Request(max_chars, item_cap, latest, min_chars, query, roles, footer, partial)
+    request = Request(
+        max_chars, max_tokens, item_cap, latest, min_chars, query, roles, footer, partial
+    )
     return _digest(Paste(text), request)
 
 
@@ -45,6 +50,7 @@ def digest_file(
     *,
     encoding: str = "utf-8",
     max_chars: int | None = 6000,
+    max_tokens: int | None = None,
     item_cap: int | None = 200,
     latest: int | None = 10,
     min_chars: int = MIN_CHARS,
@@ -54,7 +60,9 @@ def digest_file(
     partial: bool = False,
 ) -> Digest:
     """Like `digest`, for a file. Tables, JSON Lines and logs of any size are streamed."""
-    request = Request(max_chars, item_cap, latest, min_chars, query, roles, footer, partial)
+    request = Request(
+        max_chars, max_tokens, item_cap, latest, min_chars, query, roles, footer, partial
+    )
     return _digest(Paste.from_file(os.fspath(path), encoding), request)
 
 
@@ -66,7 +74,7 @@ def digestible(text: str, min_chars: int = MIN_CHARS) -> str | None:
 def _digest(paste: Paste, request: Request) -> Digest:
     request.check()
     request = request._replace(partial=request.partial or paste.frame.preview)
-    is_small = paste.chars < request.min_chars and paste.chars <= (request.max_chars or paste.chars)
+    is_small = paste.chars < request.min_chars and request.fits(paste.original())
     if not paste.head.strip() or (is_small and not request.drills_down):
         return Digest(paste.original(), None, f"Already small: {paste.chars} characters.")
     verdict = _judge(paste, request.roles.delimiter, asked=request.drills_down)
@@ -98,10 +106,19 @@ def _judge(paste: Paste, delimiter: str | None = None, *, asked: bool = False) -
         return verdict
     from carrycost.digest.log_lines import is_log
 
-    loose = recognise(paste.head, min_rows=2 if asked else 20, min_columns=2)
+    least = 2 if asked else 20
+    loose = recognise(paste.head, min_rows=least, min_columns=2)
     if not loose.shape and is_log(paste.head):
         return Verdict("log", "A log or test output: its lines are stamped, marked or repeated.")
-    return loose if loose.shape else verdict
+    return loose if loose.shape else _other_array(paste.head, least) or verdict
+
+
+def _other_array(head: str, least: int) -> Verdict | None:
+    """Rows as arrays, and plain values, are data too, though the profile has no such shape."""
+    layout = find_json(head) or plain_array(head)
+    if layout and layout.is_array and layout.sampled >= least:
+        return Verdict("json_array", "A JSON array of rows or of plain values.", json=layout)
+    return None
 
 
 def _records(paste: Paste, verdict: Verdict, partial: bool) -> Records:
@@ -113,6 +130,8 @@ def _records(paste: Paste, verdict: Verdict, partial: bool) -> Records:
 
     if verdict.grid:
         return tables.DelimitedRecords(paste, verdict.grid, partial)
+    if verdict.upright:
+        return tables.UprightRecords(paste)
     if verdict.shape == "boxed_table":
         return tables.BoxedRecords(paste, verdict.header_line, partial)
     if verdict.shape == "aligned_table":

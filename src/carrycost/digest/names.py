@@ -12,9 +12,14 @@ def _listed(text: str) -> tuple[str, ...]:
 
 # Each list is in order of preference.
 MAIN_TIME = _listed("timestamp ts time datetime created date sent posted published start started")
-AUTHOR = _listed("author user username sender from login actor speaker creator owner customer role")
+AUTHOR = _listed(
+    "author user username sender from login actor speaker creator reporter owner customer member "
+    "account role 投稿者 送信者 発言者 作成者 担当者"
+)
 PERSON = _listed("login username name handle email id")
-TEXT = _listed("title subject text message msg summary content body comment name description")
+TEXT = _listed(
+    "title subject text message msg summary content body comment name description 件名 本文 内容"
+)
 CATEGORY = _listed("level severity status state result outcome section category type kind subtype")
 YEAR, MONTH = _listed("year yr yyyy jahr 年"), _listed("month mon mm monat 月")
 DAY = _listed("day date dd tag 日")
@@ -38,6 +43,7 @@ _AMOUNT = frozenset(
         "duration latency ms seconds tokens units weight balance"
     )
 )
+_ID_ENDINGS = _listed("id nummer nr 番号 コード")
 _WORDS_IN_ID = _listed("aid bid valid grid liquid fluid solid acid covid rapid void mid lipid")
 
 
@@ -68,7 +74,7 @@ def suggests_time(name: str) -> bool:
 
 def suggests_id(name: str) -> bool:
     first, last = leaf(name)[0], leaf(name)[-1]
-    glued = last.endswith(("id", "nummer", "番号")) and not last.endswith(_WORDS_IN_ID)
+    glued = last.endswith(_ID_ENDINGS) and not last.endswith(_WORDS_IN_ID)
     return last in _ID or first == "id" or glued
 
 

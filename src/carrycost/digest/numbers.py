@@ -18,6 +18,8 @@ _DRESSED = re.compile(
     re.ASCII,
 )
 _NUMERIC_SHARE = 0.8
+_POINT_UNITS = ("$", "£", "¥", "₹", "円")
+_HABIT_VALUES = 50  # of so many fractions, 199 in 200 samples would have a shorter one
 
 
 class NumberStyle(NamedTuple):
@@ -88,6 +90,21 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     for text in texts:
         if ("." in text or "," in text) and len(readings := _readings(text)) == 1:
             return readings[0]
+    return None
+
+
+def mark_by_habit(texts: Collection[str]) -> str | None:
+    """Return the mark of a column in which no single value tells, if the whole column does.
+
+    Dollars and yen have a decimal point. And 512 among many values with exactly three digits
+    after their mark is a number too small to be grouped: a fraction would be written 512.000.
+    """
+    marked = [text for text in texts if "." in text or "," in text]
+    if unit_of(marked[:50]) in _POINT_UNITS:
+        return "point"
+    has_bare = any(text.isdigit() and len(text) <= 3 and text != "0" for text in texts)
+    if has_bare and len(marked) >= _HABIT_VALUES:
+        return "point" if "," in marked[0] else "comma"
     return None
 
 

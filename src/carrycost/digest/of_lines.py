@@ -1,78 +1,28 @@
-"""The digest of a log or of test output: errors, repeated lines with counts, and the ending."""
+"""The digest of a log or of test output: the log itself, abridged.
 
-import re
+It keeps errors with what stands around them, the ending, and the first of each repeated line.
+"""
+
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from carrycost.content.printable import printable
 from carrycost.digest import log_lines
+from carrycost.digest.log_kinds import Gravity, Kind, Line, Log
 from carrycost.digest.options import Request, pattern, row_range
 from carrycost.digest.page import Page, clip, counted
 from carrycost.digest.paste import Paste
 from carrycost.digest.result import MARK, Digest
 from carrycost.digest.times import Moment, Window
-from carrycost.digest.trouble import mentions_trouble
 from carrycost.errors import InputError
 
-FIGURES, ERRORS, REPEATS, LINES = range(4)
+FIGURES, LINES = range(2)
 
-_MOST_PATTERNS = 50_000
 _REPEATS_SHOWN = 15
-_DETAIL_LINES = 3
-_SUCCESS = re.compile(r"\s*(?:[✓✔]|ok\s|PASS|=== |--- (?:PASS|SKIP))|.*(?:PASSED|\.\.\. ok$)")
-_FAILURE = re.compile(r"E {2,}\S|\s*(?:[✗✘×●]|not ok\b)")
-_SEVERE = re.compile(r"\b(?:ERROR|FATAL|CRITICAL|FAIL|FAILED)\b|^E  |^panic|\w(?:Error|Exception):")
-
-Line = tuple[int, str]
-
-
-class _Kind:
-    """The lines of one pattern: how many, the first, and the indented lines below the first."""
-
-    __slots__ = ("count", "detail", "first")
-
-    def __init__(self, first: Line) -> None:
-        self.first, self.count = first, 0
-        self.detail: list[Line] = []
-
-
-class _Log:
-    def __init__(self, keep: int | None) -> None:
-        self.matched = self.ungrouped = 0
-        self.errors: dict[str, _Kind] = {}
-        self.others: dict[str, _Kind] = {}
-        self.levels: Counter[str] = Counter()
-        self.span: tuple[Moment, Moment] | None = None
-        self.ending: deque[Line] = deque(maxlen=keep)
-        self._open: _Kind | None = None
-
-    def add(self, number: int, line: str, moment: Moment | None) -> None:
-        self.matched += 1
-        if moment:
-            first, last = self.span or (moment, moment)
-            self.span = min(first, moment), max(last, moment)
-        if not line:
-            return
-        self.ending.append((number, line))
-        if level := log_lines.LEVEL.search(line, 0, 120):
-            self.levels[level[0]] += 1
-        is_error = bool(_FAILURE.match(line)) or (
-            mentions_trouble(line) and not _SUCCESS.match(line)
-        )
-        if not is_error and self._open and line[0] in " \t" and not _SUCCESS.match(line):
-            if len(self._open.detail) < _DETAIL_LINES:
-                self._open.detail.append((number, line))
-        else:
-            self._open = None
-        kinds = self.errors if is_error else self.others
-        key = log_lines.line_pattern(line, keep_names=is_error)
-        if key not in kinds and len(kinds) >= _MOST_PATTERNS:
-            self.ungrouped += 1
-            return
-        if key not in kinds:
-            kinds[key] = _Kind((number, line))
-            self._open = kinds[key] if is_error else self._open
-        kinds[key].count += 1
+_FEW_SINGLES = 12
+_DETAIL_SHARE = 0.25  # of the input, for what is neither an error nor the ending
+_DETAIL_FLOOR = 2000
+_LEGEND = "Lines (! an error; 9x the first of 9 alike):"
 
 
 class _Lines:
@@ -115,7 +65,7 @@ def digest_lines(paste: Paste, shape: str, request: Request) -> Digest:
         return _one_line(paste, shape, query.record)
     lines = _Lines(paste, request)
     fitting = request.max_chars and request.max_chars // 3
-    log = _Log(fitting if request.drills_down else request.latest)
+    log = Log(fitting if request.drills_down else request.latest)
     opening: list[Line] = []
     for number, line, moment in lines:
         log.add(number, line, moment)
@@ -124,59 +74,88 @@ def digest_lines(paste: Paste, shape: str, request: Request) -> Digest:
     what = f"{counted(lines.total, 'line')} ({shape})"
     page = Page(paste, request, what, lines.total, log.matched, request.partial)
     listed = [_numbered(line, request.item_cap) for line in opening]
-    all_fit = len(listed) == log.matched and sum(map(len, listed)) + len(listed) + 10 < page.room
+    all_fit = len(listed) == log.matched and sum(map(page.size, listed)) + 10 < page.room
     if request.drills_down and (query.rows or shape != "log" or all_fit):
         shown = page.add_list(LINES, "In order:", listed)
     else:
-        shown = _write_summary(page, log, request)
+        shown = _write_summary(page, log, request, paste.chars)
     return Digest(page.text(shown), shape, "", lines.total, log.matched, shown, request.partial)
 
 
-def _numbered(line: Line, cap: int | None) -> str:
+def _numbered(line: Line, cap: int | None, kind: Kind | None = None) -> str:
     number, text = line
     indent = text[: len(text) - len(text.lstrip())][:40]
-    return f"#{number} {indent}{clip(text, cap)}".rstrip()
+    mark = "! " if kind and kind.gravity <= Gravity.ERROR else ""
+    times = f"{kind.count}x " if kind and kind.count > 1 else ""
+    return f"{mark}#{number} {times}{indent}{clip(text, cap)}".rstrip()
 
 
-def _write_summary(page: Page, log: _Log, request: Request) -> int:
-    cap = request.item_cap
+def _write_summary(page: Page, log: Log, request: Request, input_chars: int) -> int:
+    kinds = log.kinds()
+    errors = sorted((k for k in kinds if k.gravity <= Gravity.ERROR), key=lambda k: k.gravity)
+    warnings = [kind for kind in kinds if kind.gravity is Gravity.WARNING]
+    others = [kind for kind in kinds if kind.gravity > Gravity.WARNING]
+    for line in _figures(log, errors, warnings):
+        page.add(FIGURES, line)
+    firsts = {kind.first[0]: kind for kind in kinds}
+    chosen: dict[int, str] = {}
+    whole = room = page.room - page.size(_LEGEND)
+
+    def choose(lines: Iterable[Line], spare: int) -> None:
+        nonlocal room
+        for line in lines:
+            if line[0] not in chosen:
+                text = _numbered(line, request.item_cap, firsts.get(line[0]))
+                if page.size(text) + spare > room:
+                    return
+                room -= page.size(text)
+                chosen[line[0]] = text
+
+    ending = list(reversed(log.ending))[: request.latest]
+    repeats = sorted((kind for kind in others if kind.count > 1), key=lambda kind: -kind.count)
+    singles = [kind.first for kind in others if kind.count == 1]
+    error_lines = sum(kind.count for kind in errors)
+    choose(ending[:1], 0)
+    choose(ending[:3], whole // 2)
+    choose((kind.first for kind in errors), whole // 3)
+    choose(ending, whole // 5 if errors else 0)
+    spare = max(0, room - max(_DETAIL_FLOOR, int(input_chars * _DETAIL_SHARE)))
+    choose((kind.first for kind in repeats[:3]), spare)
+    choose((kind.first for kind in warnings[:5]), spare)
+    told: set[str] = set()
+    for error in errors:  # a stack or a failed assertion, but not the log's everyday lines
+        if error.first[0] in chosen:
+            around = [
+                line
+                for line, kind in error.around
+                if kind.gravity in (Gravity.WARNING, Gravity.PLAIN)
+                and kind.alike <= error_lines + 2
+                and line[1] not in told
+            ]
+            choose(around, spare)
+            told.update(text for _, text in around)
+    choose((kind.first for kind in [*errors, *warnings]), spare)
+    choose((kind.first for kind in repeats[:_REPEATS_SHOWN]), spare)
+    choose(singles if len(singles) <= _FEW_SINGLES else (), spare)
+    return page.add_list(LINES, _LEGEND, (chosen[number] for number in sorted(chosen)))
+
+
+def _figures(log: Log, errors: list[Kind], warnings: list[Kind]) -> Iterator[str]:
     if log.span:
-        page.add(FIGURES, f"Time: {log.span[0].text} to {log.span[1].text}")
-    if log.levels:
-        levels = ", ".join(f"{level} ({count})" for level, count in log.levels.most_common())
-        page.add(FIGURES, f"Levels: {levels}")
+        yield f"Time: {log.span[0].text} to {log.span[1].text}"
+    for title, kinds in (("Errors and failures", errors), ("Warnings", warnings)):
+        if kinds:
+            lines = counted(sum(kind.count for kind in kinds), "line")
+            yield f"{title}: {lines} of {counted(len(kinds), 'kind')}"
+    for title, counts in (("Levels", log.levels), ("HTTP status", log.statuses)):
+        if counts:
+            yield f"{title}: {_counts(counts)}"
     if log.ungrouped:
-        page.add(FIGURES, f"Note: too many patterns; {log.ungrouped} lines are in no group")
-    ending: list[Line] = []
-    room = page.room // 2 if log.errors else page.room - 10
-    for line in reversed(log.ending):
-        room -= len(_numbered(line, cap)) + 1
-        if room < 0 or len(ending) == request.latest:
-            break
-        ending.append(line)
-    ending.reverse()
-    count = page.add_list(LINES, "Ending:", (_numbered(line, cap) for line in ending))
-    shown = {number for number, _ in ending[:count]}
-
-    errors = sorted(log.errors.values(), key=lambda kind: not _SEVERE.search(kind.first[1]))
-    lines = counted(sum(kind.count for kind in errors), "line")
-    title = f"Errors and failures ({lines} of {counted(len(errors), 'kind')}; the first of each):"
-    shown |= _write_kinds(page, ERRORS, title, errors, cap, page.room // 5)
-    repeats = sorted((k for k in log.others.values() if k.count > 1), key=lambda k: -k.count)
-    title = f"Repeated lines ({counted(len(repeats), 'pattern')}; the first of the commonest):"
-    shown |= _write_kinds(page, REPEATS, title, repeats[:_REPEATS_SHOWN], cap, 0)
-    return len(shown)
+        yield f"Note: too many kinds of line; {log.ungrouped} lines are in none"
 
 
-def _write_kinds(
-    page: Page, part: int, title: str, kinds: list[_Kind], cap: int | None, spare: int
-) -> set[int]:
-    entries = (
-        f"{kind.count}x " + "\n".join(_numbered(line, cap) for line in [kind.first, *kind.detail])
-        for kind in kinds
-    )
-    count = page.add_list(part, title, entries, spare)
-    return {number for kind in kinds[:count] for number, _ in [kind.first, *kind.detail]}
+def _counts(counts: Counter[str]) -> str:
+    return ", ".join(f"{value} ({count})" for value, count in counts.most_common(20))
 
 
 def _one_line(paste: Paste, shape: str, wanted: int) -> Digest:

@@ -22,6 +22,8 @@ CONTEXT, TIME, ALERTS, FIELDS, UNSAID, RECORDS, CLOSING = range(7)
 _FACTS_SHARE = 0.2  # of the input: a small table does not need 6,000 characters of figures
 _FACTS_FLOOR = 1500
 _UNSAID_CHARS = 240
+_SHORTER_CAPS = (200, 120, 80, 60)
+_FEW_ROWS = 20
 _MANY_FACTS = 12
 _SLIGHT = 0.3  # among many, a field this sparse or deep is named but gets no figures
 
@@ -50,8 +52,7 @@ def digest_records(paste: Paste, records: Records, shape: str, request: Request)
         shown = 0
     else:
         asked = list(dict.fromkeys([amount, *chosen])) if amount else chosen
-        listing = Listing(schema, tally.best, chosen, request.item_cap)
-        shown = _write_body(page, paste, request, schema, tally, asked, listing, title)
+        shown = _write_body(page, paste, request, schema, tally, asked, chosen, title)
     fields = tuple(facts.field_summary(column, tally) for column in tally.columns.values())
     return Digest(
         page.text(shown), shape, "", selection.total, tally.matched, shown, partial, fields
@@ -109,24 +110,18 @@ def _write_body(
     schema: Schema,
     tally: Tally,
     asked: list[str],
-    listing: Listing,
+    chosen: list[str],
     title: str,
 ) -> int:
     """Write failures and the leading figures, then the records, then figures while they fit."""
     waiting = facts.field_facts(schema, tally, asked)
     is_lookup = request.drills_down and (request.query.rows or len(tally.best) == tally.matched)
     if is_lookup:  # the records are the answer
+        adds_up = tally.matched > 1 and not request.query.rows
         waiting = [
             fact
             for fact in waiting
-            if fact.fields[0] in schema.amounts
-            or (
-                tally.matched > 1
-                and not request.query.rows
-                and schema.field(fact.fields[0]).kind == "number"
-                and len(fact.fields) == 1
-                and fact.weight >= 1
-            )
+            if fact.fields[0] in schema.amounts or (adds_up and _is_main_amount(fact, schema))
         ]
     said = set(schema.time)
     allowance = max(_FACTS_FLOOR, int(paste.chars * _FACTS_SHARE))
@@ -140,19 +135,35 @@ def _write_body(
                 stated.update(fact.fields)
 
     stated: set[str] = set()
-    lines = [listing.line(row) for row in tally.best]
-    title = f"{title} ({listing.legend()}):"
-    # Records may take up to two thirds of the room from the figures.
-    for_records = min(len(title) + sum(len(line) + 1 for line in lines) + 1, page.room * 2 // 3)
-    state(page.room // 3, 3)
+    state(page.room // 2, 3)
+    for cap in _caps(request.item_cap, len(tally.best), bool(is_lookup)):
+        listing = Listing(schema, tally.best, chosen, cap)
+        lines = [listing.line(row) for row in tally.best]
+        heading = f"{title} ({listing.legend()}):"
+        if (for_records := sum(map(page.size, [heading, *lines]))) <= page.room * 2 // 3:
+            break
+    if for_records > page.room:  # some will be left out anyway, so the figures get a third
+        for_records = page.room * 2 // 3
     for line in () if is_lookup else facts.alert_lines(schema, tally):
         page.add(ALERTS, line, for_records)
     state(for_records, 1)
-    shown = page.add_list(RECORDS, title, lines)
+    shown = page.add_list(RECORDS, heading, lines)
     state(min(_UNSAID_CHARS, page.room // 4), 0 if asked or len(waiting) < _MANY_FACTS else _SLIGHT)
     if not asked and not is_lookup:
         _name_the_rest(page, [name for name in tally.columns if name not in said | stated])
     return shown
+
+
+def _is_main_amount(fact: facts.Fact, schema: Schema) -> bool:
+    name, *others = fact.fields
+    return not others and fact.weight >= 1 and schema.field(name).kind == "number"
+
+
+def _caps(cap: int | None, rows: int, is_lookup: bool) -> list[int | None]:
+    """Where room is short, the latest few are cut shorter before any of them is left out."""
+    if is_lookup or rows > _FEW_ROWS or cap is None or cap > _SHORTER_CAPS[0]:
+        return [cap]
+    return [cap, *(shorter for shorter in _SHORTER_CAPS if shorter < cap)]
 
 
 def _name_the_rest(page: Page, fields: list[str]) -> None:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from carrycost.content.estimate import estimate_tokens
 from carrycost.errors import InputError, require_one_of
 
 DATE_ORDERS = ("dmy", "mdy")
@@ -42,6 +43,7 @@ class Request(NamedTuple):
     """Everything that shapes one digest. None switches a cap off."""
 
     max_chars: int | None
+    max_tokens: int | None
     item_cap: int | None
     latest: int | None
     min_chars: int
@@ -54,9 +56,14 @@ class Request(NamedTuple):
     def drills_down(self) -> bool:
         return self.query != Query()
 
+    def fits(self, text: str) -> bool:
+        within_tokens = not self.max_tokens or estimate_tokens(text) <= self.max_tokens
+        return within_tokens and len(text) <= (self.max_chars or len(text))
+
     def check(self) -> None:
         for flag, value, least in (
             ("--max-chars", self.max_chars, 1),
+            ("--max-tokens", self.max_tokens, 1),
             ("--item-cap", self.item_cap, 1),
             ("--latest", self.latest, 0),
             ("--limit", self.query.limit, 1),

@@ -1,8 +1,8 @@
 """Fit a digest's lines into its limit. The header and the footer are always there."""
 
-import sys
 from collections.abc import Iterable
 
+from carrycost.content.estimate import estimate_tokens
 from carrycost.content.printable import one_line
 from carrycost.digest.options import Request
 from carrycost.digest.paste import Paste
@@ -40,23 +40,31 @@ class Page:
         self._parts: dict[int, list[str]] = {}
         opening = "" if paste.frame.preview else paste.frame.opening
         self._opening = f"{opening}\n" * bool(opening)
-        needed = len(self._frame(total, total, []))
-        limit = request.max_chars or sys.maxsize
-        if needed > limit:
+        self._counts_tokens = request.max_tokens is not None
+        frame = self._frame(total, total, [])
+        if not request.fits(frame):
+            flag = "--max-tokens" if len(frame) <= (request.max_chars or len(frame)) else ""
             raise InputError(
-                f"--max-chars is {limit}, but the header and the line that says where the data "
-                f"is take {needed}; raise it"
+                f"{flag or '--max-chars'} is {request.max_tokens if flag else request.max_chars}, "
+                "but the header and the line that says where the data is take "
+                f"{estimate_tokens(frame) if flag else len(frame)}; raise it"
             )
         size = max(paste.chars, _DRILL_DOWN_CHARS * request.drills_down)
-        if needed > size:
+        if len(frame) > size:
             raise NothingToGain
-        self.room = min(limit, size) - needed
+        limit = min(request.max_chars or size, 4 * (request.max_tokens or size), size)
+        self.room = limit - self.size(frame) + 1
+
+    def size(self, line: str) -> int:
+        """Return the room that a line takes. Under a token limit, a character may take more."""
+        counts_more = self._counts_tokens and not line.isascii()
+        return (4 * estimate_tokens(line) if counts_more else len(line)) + 1
 
     def add(self, part: int, line: str, spare: int = 0) -> bool:
-        """Add the line if it fits with `spare` characters left over."""
-        if len(line) + 1 + spare > self.room:
+        """Add the line if it fits with `spare` left over."""
+        if (size := self.size(line)) + spare > self.room:
             return False
-        self.room -= len(line) + 1
+        self.room -= size
         self._parts.setdefault(part, []).append(line)
         return True
 

@@ -6,7 +6,7 @@ The first records decide. Only where they leave a date or a number in doubt are 
 import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from carrycost.content.printable import one_line
@@ -32,6 +32,7 @@ class Field(NamedTuple):
     style: NumberStyle = NumberStyle("point")
     order: str | None = None
     counted: bool = False
+    width: int = 0  # of an id that is padded with zeros
     doubt: str = ""  # why it is read as text after all
 
     def time(self, text: str) -> Moment | None:
@@ -101,7 +102,7 @@ class Schema:
         mark = self._roles.decimal or numbers.decimal_mark(distinct)
         if not mark and (doubtful := numbers.doubtful(distinct)):
             mark = self._declared_mark(doubtful) or numbers.decimal_mark(self._everywhere(name))
-            if not (mark := mark or self._table_mark):
+            if not (mark := mark or self._table_mark or numbers.mark_by_habit(distinct)):
                 doubt = (
                     f"{doubtful} may hold a fraction or thousands; pass --decimal point or comma"
                 )
@@ -110,7 +111,9 @@ class Schema:
         is_amount = name in self.amounts or not (
             name in self.ids or _are_ids(name, distinct, count)
         )
-        return Field("number" if is_amount else "id", style)
+        padded = {len(text) for text in distinct if len(text) > 1 and text[0] == "0"}
+        width = padded.pop() if len(padded) == 1 and not is_amount else 0
+        return Field("number" if is_amount else "id", style, width=width)
 
     def _declared_mark(self, doubtful: str) -> str | None:
         """A point is a decimal point unless the table is of a kind that comma countries write."""
@@ -245,4 +248,6 @@ def _are_ids(name: str, distinct: list[str], count: int) -> bool:
     counts_up = len(whole) == count > 4 and whole == list(range(whole[0], whole[0] + count))
     are_long = len(whole) > 4 and len(set(map(len, digits))) == 1 and len(digits[0]) >= 9
     are_years = len(whole) > 2 and sum(number in _YEARS for number in whole) >= 0.9 * len(whole)
-    return counts_up or are_long or are_years
+    steps = {(after > before) - (after < before) for before, after in pairwise(whole)}
+    are_serial = len(whole) == count >= 20 and len(steps) == 1 and min(whole) > 0.9 * max(whole)
+    return counts_up or are_long or are_years or are_serial

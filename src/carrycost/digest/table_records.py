@@ -8,28 +8,18 @@ from itertools import chain, islice, pairwise
 from carrycost.content import shape_drawn as drawn
 from carrycost.content.printable import one_line
 from carrycost.content.shape_delimited import Grid, split_rows
+from carrycost.digest.header import field_names, table_start
 from carrycost.digest.paste import Paste
 from carrycost.digest.records import Record, Records
 
 _TOP_ROWS = 30
 _SPAN_ROWS = 400
-_DATA = re.compile(r"[-+$€£(]?\d[\d\s.,:/'TZW+-]*[%)]?")
-_YEAR_OR_MONTH = re.compile(r"(?:19|20)\d\d(?:-\d\d){0,2}")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|summe?|gesamt|合計|総計", re.IGNORECASE)
 _TRUNCATED = re.compile(r"\W*(?:\d+ \w+ truncated|truncated \d+|output truncated)", re.IGNORECASE)
 _NO_RECORD = re.compile(r"#|\(\d+ rows?\)|\d+ rows? in set")
 _LINK = re.compile(r"\[([^\[\]]*+)\]\(([^\s)]*+)\)")
 _HEADING = re.compile(r"#{1,6} +(.*)")
 _RAGGED = "rows with more or fewer cells than the header"
-
-
-def field_names(cells: Iterable[str]) -> list[str]:
-    """Return a distinct name for every column."""
-    names: dict[str, None] = {}
-    for place, cell in enumerate(cells, 1):
-        name = one_line(cell).replace("[]", "") or f"column{place}"
-        names[f"{name}_{place}" if name in names else name] = None
-    return list(names)
 
 
 def _record(names: list[str], cells: list[str]) -> Record:
@@ -94,7 +84,7 @@ class DelimitedRecords(_RowRecords):
         self._delimiter, self._first = grid.delimiter, 0
         self.may_have_decimal_commas = grid.delimiter == ";"
         top = list(islice(self._rows(), _TOP_ROWS))
-        start, has_header = _table_start(top, grid.columns)
+        start, has_header = table_start(top, grid.columns)
         self.header = field_names(top[start] if has_header else [""] * grid.columns)
         self._first = start + has_header
         self._note_title(cell for cells in top[:start] for cell in cells)
@@ -102,39 +92,6 @@ class DelimitedRecords(_RowRecords):
     def _rows(self) -> Iterator[list[str]]:
         for cells in islice(split_rows(self._paste.lines(), self._delimiter), self._first, None):
             yield list(map(str.strip, cells))
-
-
-def _table_start(top: list[list[str]], columns: int) -> tuple[int, bool]:
-    """Return the row at which the table starts, and whether that row is a header."""
-    used = max((sum(map(bool, cells)) for cells in top), default=0)
-    full = [
-        place
-        for place, cells in enumerate(top)
-        if len(cells) >= columns and sum(map(bool, cells)) > min(used, columns) / 2
-    ]
-    if not full:
-        return 0, bool(top)
-    start = full[0]
-    if _is_header(top[start], [top[place] for place in full[1:]]):
-        return start, True
-    above = top[start - 1] if start else []
-    is_short_header = sum(map(bool, above)) > 1 and not any(map(_DATA.fullmatch, above))
-    return start - is_short_header, is_short_header
-
-
-def _is_header(cells: list[str], below: list[list[str]]) -> bool:
-    """A header is unlike the rows below it: a word above numbers, or a run of years."""
-    numeric = [cell for cell in cells if _DATA.fullmatch(cell)]
-    for cell, column in zip(cells, zip(*below, strict=False), strict=False):
-        is_word = cell and cell not in numeric and cell not in column
-        if is_word and sum(bool(_DATA.fullmatch(value)) for value in column) > len(column) / 2:
-            return True
-    if numeric:
-        periods = len(numeric) > 1 and all(map(_YEAR_OR_MONTH.fullmatch, numeric))
-        return periods and all(a < b for a, b in pairwise(numeric)) and len(numeric) < len(cells)
-    return not any(
-        a and a == b for row in below if row != cells for a, b in zip(cells, row, strict=False)
-    )
 
 
 class BoxedRecords(_RowRecords):
@@ -185,6 +142,34 @@ class AlignedRecords(_RowRecords):
                 yield [line.strip()]
             elif not drawn.is_box_rule(line):
                 yield drawn.aligned_cells(line, self._spans)
+
+
+class UprightRecords(Records):
+    """A field to a line, as psql's expanded display and mysql's \\G print them."""
+
+    def __init__(self, paste: Paste) -> None:
+        super().__init__()
+        self._paste = paste
+
+    def read(self, odd: Counter[str]) -> Iterator[Record]:
+        record: Record | None = None
+        name = mark = ""
+        for line in self._paste.lines():
+            if drawn.RECORD_RULE.match(line):
+                if record is not None:
+                    yield record
+                record, name, mark = {}, "", "|" if line[0] == "-" else ":"
+            elif record is not None and line.strip() and not _NO_RECORD.match(line):
+                label, found, value = line.partition(mark)
+                if found and label.strip():
+                    name = label.strip().replace("[]", "")
+                    if value.strip():
+                        record[name] = value.strip()
+                elif name:  # a value goes on below
+                    above = record.get(name, "").removesuffix("+").rstrip()
+                    record[name] = f"{above}\n{(value if found else label).strip()}".strip()
+        if record is not None:
+            yield record
 
 
 class MarkdownRecords(Records):

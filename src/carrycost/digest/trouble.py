@@ -5,19 +5,22 @@ import re
 from carrycost.digest import names
 
 TROUBLE = re.compile(
-    r"(?<![a-z])(?<!\bno )(?<!\b0 )(?:errors?|err|fail(?:s|ed|ures?|ing)?|fatal|panic(?:ked)?"
-    r"|critical|exception|traceback|time[d_ -]*out|denied|refused|crash\w*|abort(?:ed)?|oomkilled"
-    r"|unhealthy|rejected|declined)(?![a-z])(?![:=] ?(?:0|null|nil|none|false)\b)"
+    r"(?<![a-z])(?<!\bno )(?<!\b0 )(?:error(?:s|ed)?|err|fail(?:s|ed|ures?|ing)?|fatal"
+    r"|panic(?:ked)?|critical|exception|traceback|time[d_ -]*out|denied|refused|crash\w*"
+    r"|abort(?:ed)?|oomkilled|unhealthy|rejected|declined|evicted|notready)"
+    r"(?![a-z])(?![:=] ?(?:0|null|nil|none|false)\b)"
     r"|(?-i:[a-z](?:Error|Exception|BackOff)\b)|エラー|失敗",
     re.IGNORECASE,
 )
 _HINT = re.compile(
     "err|fail|fatal|panic|critical|exception|traceback|time[d_ -]*out|denied|refused|crash|abort"
-    "|oomk|unhealthy|rejected|declined|backoff|エラー|失敗"
+    "|oomk|unhealthy|rejected|declined|evicted|notready|backoff|エラー|失敗"
 )
 _LEVEL_FIELDS = ("level", "severity", "lvl", "loglevel", "levelname")
 _BAD_LEVELS = ("e", "f", "w", "warn", "warning", "crit", "alert", "emerg", "severe")
+_BAD_LEVELS_OF_PINO = ("50", "60")
 _HTTP_FAILURE = re.compile(r"[45]\d\d")
+_BAD_EXIT = re.compile(r"exited \([1-9]")
 _NOTHING = ("false", "0", "none", "null", "no", "n/a", "-")
 
 
@@ -34,9 +37,11 @@ def is_trouble(name: str, value: str) -> bool:
     word, lower = names.leaf(name)[-1], value.lower()
     if word in ("ok", "success", "succeeded", "passed"):
         return lower in ("false", "no")
-    if (word in _LEVEL_FIELDS or name == "s") and lower in _BAD_LEVELS:
+    if (word in _LEVEL_FIELDS or name == "s") and lower in _BAD_LEVELS + _BAD_LEVELS_OF_PINO:
         return True
     if "status" in names.leaf(name) and _HTTP_FAILURE.fullmatch(value):
+        return True
+    if word in ("status", "state") and _BAD_EXIT.match(lower):
         return True
     if is_error_field(name) or word == "failed":
         return lower not in _NOTHING and not value[0].isdigit()

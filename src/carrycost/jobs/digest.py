@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from carrycost.content.estimate import estimate_tokens
 from carrycost.digest import Digest, Query, Roles, command_footer, digest, digest_file, save
@@ -23,6 +23,7 @@ _ROLE_FLAGS = {
 
 class Options(NamedTuple):
     max_chars: int | None
+    max_tokens: int | None
     item_cap: int | None
     latest: int | None
     min_chars: int
@@ -30,6 +31,10 @@ class Options(NamedTuple):
     roles: Roles
     encoding: str
     raw_out: str | None
+
+    def shaping(self) -> dict[str, Any]:
+        """Return the arguments that shape the digest itself."""
+        return {k: v for k, v in self._asdict().items() if k not in ("encoding", "raw_out")}
 
 
 class Input(NamedTuple):
@@ -56,8 +61,7 @@ def check(options: Options) -> None:
         raise InputError(
             f"--encoding {options.encoding!r} is unknown; try utf-16, cp1252 or shift_jis"
         ) from None
-    max_chars, item_cap, latest, _, query, roles, *_ = options
-    digest("", max_chars=max_chars, item_cap=item_cap, latest=latest, query=query, roles=roles)
+    digest("", **options.shaping())
 
 
 @contextmanager
@@ -123,6 +127,7 @@ def digest_input(source: Input, options: Options) -> Outcome:
     if not size:
         warnings.append(f"{source.name} is empty")
     is_small = size < min(options.min_chars, options.max_chars or options.min_chars)
+    is_small = is_small and tokens <= (options.max_tokens or tokens)
     saved = None
     if options.raw_out or not is_small or options.query != Query():
         saved = _keep(source, options.raw_out, warnings)
@@ -136,7 +141,10 @@ def digest_input(source: Input, options: Options) -> Outcome:
             if source.exit_status is None and not is_saved(source.path):
                 raise InputError(f"{fault}, such as cp1252, utf-16 or shift_jis")
             warnings.append(fault)
-        made = _digest(source.path, options, command_footer(place, _reading_flags(options)))
+        footer = command_footer(place, _reading_flags(options))
+        made = digest_file(
+            source.path, encoding=options.encoding, footer=footer, **options.shaping()
+        )
     except InputError as error:
         if source.lasting:
             raise
@@ -144,20 +152,6 @@ def digest_input(source: Input, options: Options) -> Outcome:
     if not made.changed and not is_small and size >= options.min_chars:
         warnings.append(f"{source.name} is passed on unchanged. {made.reason}")
     return Outcome(made, saved, tokens, warnings)
-
-
-def _digest(path: str, options: Options, footer: str) -> Digest:
-    return digest_file(
-        path,
-        encoding=options.encoding,
-        max_chars=options.max_chars,
-        item_cap=options.item_cap,
-        latest=options.latest,
-        min_chars=options.min_chars,
-        query=options.query,
-        roles=options.roles,
-        footer=footer,
-    )
 
 
 def _decode(path: str, encoding: str) -> tuple[int, int | None]:
