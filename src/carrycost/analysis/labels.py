@@ -1,5 +1,6 @@
 """What to call a source, and which part of the bill it belongs to."""
 
+from carrycost.analysis.sizing import UNLOGGED_TOOLS
 from carrycost.analysis.sources import SourceKey
 from carrycost.content.signature import mcp_server
 from carrycost.model.session import Kind
@@ -48,6 +49,8 @@ def tool_label(tool: str) -> str:
 
 def label(key: SourceKey) -> str:
     """Return a short name, such as `Bash psql --csv orders`, `calls to Edit` or `thinking`."""
+    if key.kind is Kind.PREFIX and key.signature == UNLOGGED_TOOLS:
+        return "tool definitions, not in the log"
     subject = " ".join(filter(None, (tool_label(key.tool), key.signature)))
     if key.kind is Kind.TOOL_RESULT or (key.kind is Kind.REMINDER and key.tool):
         return subject

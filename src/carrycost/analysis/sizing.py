@@ -16,6 +16,7 @@ _LOST_FIRST = (
     (Kind.UNLOGGED, Kind.UNEXPLAINED),
 )
 _FIXED = (Kind.PREFIX, Kind.SYSTEM, Kind.TOOL_DEFINITION)
+UNLOGGED_TOOLS = "tools"  # the signature of a fixed prefix whose system text is logged
 
 
 def size_session(session: Session) -> Layout:
@@ -35,10 +36,13 @@ class _Sizer:
         self._index = 0
         self._request = session.requests[0] if session.requests else None
         self._scale = 1.0
+        self._cut_sizes: dict[int, int] = {}  # for items that this request sends cut
 
     def add(self, index: int, request: Request) -> None:
         self._index, self._request = index, request
         self._scale = billed_per_estimate(request.model)
+        if request.shrunk or self._cut_sizes:
+            self._cut_sizes = self._sizes_after(request.shrunk)
         prompt = request.usage.prompt if request.usage else 0
         if request.parent < 0:
             top = self._start(request, prompt)
@@ -66,7 +70,7 @@ class _Sizer:
         layout = self.layout
         top, new = layout.top[request.parent], request.inputs
         if request.shrunk:
-            top = self._apply_cuts(top, dict(request.shrunk))
+            top = self._apply_cuts(top)
         if request.prefix != parent.prefix:
             top = self._swap_prefix(top, parent.prefix, request.prefix)
         if not prompt:
@@ -90,12 +94,12 @@ class _Sizer:
         """Add items so that the prompt grows by exactly `room`. Known sizes come first."""
         layout = self.layout
         size, entry, goal = layout.size, layout.entry, layout.end[top] + room
-        unsized, known = [], 0
+        unsized, known, cut = [], 0, self._cut_sizes
         for item in new:
             if size[item] < 0:
                 unsized.append(item)
             else:
-                known += size[item]
+                known += cut[item] if item in cut else size[item]
             if entry[item] < 0:
                 entry[item] = self._index
         squeezed = self._squeeze(new, room) if known + len(unsized) > room else None
@@ -110,8 +114,8 @@ class _Sizer:
             size[item] = tokens
         sizes = size if squeezed is None else squeezed
         for item in new:
-            if sizes[item]:
-                top = layout.push(top, item, sizes[item])
+            if tokens := cut[item] if item in cut and squeezed is None else sizes[item]:
+                top = layout.push(top, item, tokens)
         if layout.end[top] < goal:
             top = self._push_invented(top, Kind.UNLOGGED, goal - layout.end[top])
         return top
@@ -214,13 +218,18 @@ class _Sizer:
                 freed += layout.tokens(slot)
         return self._push_invented(layout.resize(top, sizes), Kind.UNEXPLAINED, freed - wanted)
 
-    def _apply_cuts(self, top: int, estimates: dict[int, int]) -> int:
-        layout, sizes = self.layout, {}
-        for slot in layout.slots(top):
-            if (item := layout.item[slot]) in estimates:
-                left = layout.size[item] * estimates[item] // max(1, layout.items[item].estimate)
-                sizes[slot] = min(left, layout.tokens(slot))
-        return layout.resize(top, sizes)
+    def _sizes_after(self, cuts: tuple[tuple[int, int], ...]) -> dict[int, int]:
+        size, items = self.layout.size, self.layout.items
+        return {
+            item: min(size[item], size[item] * left // max(1, items[item].estimate))
+            for item, left in cuts
+            if size[item] >= 0
+        }
+
+    def _apply_cuts(self, top: int) -> int:
+        layout, cut = self.layout, self._cut_sizes
+        slots = [slot for slot in layout.slots(top) if layout.item[slot] in cut]
+        return layout.resize(top, {s: min(cut[layout.item[s]], layout.tokens(s)) for s in slots})
 
     def _swap_prefix(self, top: int, old: tuple[int, ...], new: tuple[int, ...]) -> int:
         """Lay the conversation out again behind other tools or system text."""
@@ -259,7 +268,7 @@ class _Sizer:
 
     def _expected(self, item: int) -> int:
         if (size := self.layout.size[item]) >= 0:
-            return size
+            return self._cut_sizes.get(item, size)
         found = self.layout.items[item]
         assert self._request
         if self._request.usage is None:
@@ -281,8 +290,12 @@ class _Sizer:
     def _invent(self, kind: Kind, tokens: int) -> int:
         request = self._request
         assert request
-        is_subagent_prefix = kind is Kind.PREFIX and request.role is Role.SUBAGENT
-        item = self.layout.invent(kind, request.line, request.part, "subagent" * is_subagent_prefix)
+        signature = ""
+        if kind is Kind.PREFIX and request.prefix:
+            signature = UNLOGGED_TOOLS
+        elif kind is Kind.PREFIX and request.role is Role.SUBAGENT:
+            signature = "subagent"
+        item = self.layout.invent(kind, request.line, request.part, signature)
         self.layout.size[item], self.layout.entry[item] = tokens, self._index
         return item
 

@@ -54,6 +54,7 @@ class Item(Struct, array_like=True, gc=False):
     checksum: int = 0  # CRC-32 of a tool result, to tell an unchanged repeat
     call_id: str = ""
     part: int = 0  # index into Log.paths
+    inherited: bool = False  # a fork or a subagent took it over, so it is not a new occurrence
 
 
 class Request(Struct, array_like=True, gc=False):
@@ -83,6 +84,8 @@ class Request(Struct, array_like=True, gc=False):
     part: int = 0
     task: str = ""  # where an app names the task that it worked on
     label: str = ""  # an app's own name for this kind of call, such as a memory tier
+    inherited: bool = False  # replayed from a parent's log: it sizes items here, and never pays
+    retry: bool = False  # the client says that this repeats a failed call
 
 
 class Session(Struct, array_like=True, gc=False):
@@ -97,6 +100,7 @@ class Session(Struct, array_like=True, gc=False):
     pull_request: str = ""
     person: str = ""  # the label of the export that it came from
     reported: dict[str, Usage] = {}  # the client's own running totals, by model
+    unlogged: str = ""  # a sentence that names billed calls of which this log has no usage
 
 
 class Skip(Struct, array_like=True, gc=False):

@@ -1,6 +1,7 @@
 """Turn the text that a model saw into text-free items. Every reader does it through this."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from zlib import crc32
 
 import msgspec
@@ -16,6 +17,19 @@ from carrycost.readers.reader import Call, ReadOptions
 _encode = msgspec.json.Encoder().encode
 _MAY_BE_BULK = (Kind.USER, Kind.TOOL_RESULT)
 _NO_CALL = Item(Kind.TOOL_CALL, 0, 0, 0, "unknown tool")
+
+
+def json_text(value: object) -> str:
+    """Return a value as a client sends it: text as it is, and anything else as compact JSON."""
+    return value if isinstance(value, str) else _encode(value).decode()
+
+
+def arguments_of(written: object) -> Mapping[str, object]:
+    """Return a call's arguments from an object, its JSON, or free text such as a patch."""
+    if isinstance(written, str) and written.lstrip().startswith("{"):
+        with suppress(msgspec.DecodeError, RecursionError):
+            written = msgspec.json.decode(written)
+    return written if isinstance(written, dict) else {"input": written} if written else {}
 
 
 class Items:
@@ -49,8 +63,16 @@ class Items:
         weight = max(estimate, hidden_tokens, 1)
         return self.add(Item(kind, estimate, weight, line, chars=len(text)), text)
 
-    def call(self, call_id: str, tool: str, arguments: Mapping[str, object], line: int) -> int:
-        text = _encode(arguments).decode()
+    def call(
+        self,
+        call_id: str,
+        tool: str,
+        arguments: Mapping[str, object],
+        line: int,
+        written: str | None = None,
+    ) -> int:
+        """Add a tool call. `written` is the model's own text, where that is not the arguments."""
+        text = json_text(arguments) if written is None else written
         estimate = estimate_tokens(text)
         signature, file = call_signature(arguments)
         file = file and self._relative(file)
@@ -62,10 +84,18 @@ class Items:
             self._written_calls[call_id] = Call(tool, arguments, line)
         return self.add(item, text)
 
-    def result(self, call_id: str, text: str, line: int) -> int:
-        """Add a tool result under the tool and signature of the call with this id."""
+    def call_of(self, call_id: str) -> Item | None:
+        return self._calls.get(call_id)
+
+    def result(self, call_id: str, text: str, line: int, output: str | None = None) -> int:
+        """Add a tool result under the tool and signature of the call with this id.
+
+        `text` is what was sent, and gives the size. `output` is the tool's own output, where the
+        client wrapped that in more: it gives the shape and is what `on_text` is shown.
+        """
         call = self._calls.get(call_id, _NO_CALL)
         chars = len(text)
+        output = text if output is None else output
         item = Item(
             Kind.TOOL_RESULT,
             estimate_tokens(text),
@@ -73,16 +103,18 @@ class Items:
             line,
             call.tool,
             call.signature,
-            bulk_shape(text, self._bulk_min_chars) if chars >= self._bulk_min_chars else None,
+            bulk_shape(output, self._bulk_min_chars) if chars >= self._bulk_min_chars else None,
             call.file,
             chars,
-            crc32(text.encode("utf-8", "replace")),
+            crc32(output.encode("utf-8", "replace")),
             call_id,
         )
-        return self.add(item, text)
+        return self.add(item, output)
 
     def image(self, base64_text: str, line: int, call_id: str = "") -> int:
         """Add an image that the user pasted or, with `call_id`, that a tool returned."""
+        if base64_text.startswith("data:"):
+            base64_text = base64_text.partition(",")[2]
         tokens = image_tokens(base64_text)
         item = Item(Kind.IMAGE, tokens, tokens, line, call_id=call_id)
         if call := self._calls.get(call_id):
@@ -97,7 +129,7 @@ class Items:
         return self._fixed[key]
 
     def definition(self, tool: str, definition: Mapping[str, object], line: int) -> int:
-        return self.fixed(Kind.TOOL_DEFINITION, _encode(definition).decode(), line, tool)
+        return self.fixed(Kind.TOOL_DEFINITION, json_text(definition), line, tool)
 
     def add(self, item: Item, text: str) -> int:
         item.part = self.part

@@ -1,7 +1,7 @@
-"""Decode a JSON Lines log one line at a time. A damaged line is noted and the rest is read."""
+"""Decode a log one record at a time. A damaged record is noted and the rest is read."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, TypeVar
@@ -11,6 +11,7 @@ import msgspec
 from carrycost.model.session import Skip
 
 MAX_LINE_BYTES = 64 * 2**20  # twice the largest request that a provider accepts
+MAX_DOCUMENT_BYTES = 512 * 2**20  # the longest string that a JavaScript client can write
 _BUFFER_BYTES = 2**18
 _LINES_KEPT = 5
 _MAX_REASONS = 50
@@ -44,24 +45,62 @@ def records(
 ) -> Iterator[tuple[int, RecordT]]:
     """Yield each line's number and record. `decode` is a msgspec decoder's method."""
     with path.open("rb", buffering=_BUFFER_BYTES) as file:
-        for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), b""), 1):
+        yield from records_in(file, decode, skips, part)
+
+
+def records_in(
+    file: BinaryIO, decode: Callable[[bytes], RecordT], skips: Skips, part: int = 0
+) -> Iterator[tuple[int, RecordT]]:
+    for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), b""), 1):
+        try:
+            record = decode(line)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            if len(line) == MAX_LINE_BYTES:
+                _pass_rest_of_line(file, line)
+                skips.add(f"longer than {MAX_LINE_BYTES // 2**20} MiB", number, part)
+                continue
+            if line.isspace():
+                continue
             try:
-                record = decode(line)
-            except (msgspec.DecodeError, UnicodeError, RecursionError):
-                if len(line) == MAX_LINE_BYTES:
-                    _pass_rest_of_line(file, line)
-                    skips.add(f"longer than {MAX_LINE_BYTES // 2**20} MiB", number, part)
-                    continue
-                if line.isspace():
-                    continue
-                try:
-                    record = decode(_mended(line))
-                except (msgspec.DecodeError, RecursionError) as error:
-                    torn = not line.endswith(b"\n") and line.startswith(b"{")
-                    reason = "still being written" if torn else _reason(error)
-                    skips.add(reason, number, part, damaged=not torn)
-                    continue
+                record = decode(_mended(line))
+            except (msgspec.DecodeError, RecursionError) as error:
+                torn = not line.endswith(b"\n") and line.startswith(b"{")
+                reason = "still being written" if torn else _reason(error)
+                skips.add(reason, number, part, damaged=not torn)
+                continue
+        yield number, record
+
+
+def document(
+    path: Path, decode: Callable[[bytes], RecordT], skips: Skips, part: int = 0
+) -> RecordT | None:
+    """Return a file that is one JSON value, or None after noting why not."""
+    if path.stat().st_size > MAX_DOCUMENT_BYTES:
+        skips.add(f"larger than {MAX_DOCUMENT_BYTES // 2**20} MiB", 1, part)
+        return None
+    return record_of(path.read_bytes(), decode, skips, 1, part)
+
+
+def each(
+    listed: Iterable[msgspec.Raw], decode: Callable[[bytes], RecordT], skips: Skips, part: int = 0
+) -> Iterator[tuple[int, RecordT]]:
+    """Yield the records of a list in a document, each with its place in the list, from 1."""
+    for number, raw in enumerate(listed, 1):
+        if (record := record_of(bytes(raw), decode, skips, number, part)) is not None:
             yield number, record
+
+
+def record_of(
+    data: bytes, decode: Callable[[bytes], RecordT], skips: Skips, line: int, part: int = 0
+) -> RecordT | None:
+    try:
+        return decode(data)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        try:
+            return decode(_mended(data))
+        except (msgspec.DecodeError, RecursionError) as error:
+            skips.add(_reason(error), line, part)
+            return None
 
 
 def _pass_rest_of_line(file: BinaryIO, chunk: bytes) -> None:

@@ -9,7 +9,9 @@ from carrycost.readers.reader import Reader
 
 # A file goes to the first reader that recognises it.
 _MODULES = {
+    "gemini-cli": "gemini_cli",
     "claude-code": "claude_code",
+    "codex": "codex",
 }
 AGENTS = tuple(_MODULES)
 

@@ -11,5 +11,9 @@ def milliseconds(text: str | None) -> int:
         moment = datetime.fromisoformat(text or "")
     except ValueError:
         return 0
-    time = round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
-    return time if 0 < time < _LAST_MILLISECOND else 0
+    return checked((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+
+
+def checked(time: float | None) -> int:
+    """Return a log's Unix milliseconds as a whole number, or 0 if they are no date."""
+    return round(time) if time and 0 < time < _LAST_MILLISECOND else 0
