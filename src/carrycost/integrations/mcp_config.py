@@ -85,8 +85,8 @@ def server_table(document: object) -> dict[str, Any] | None:
     if not isinstance(document, dict):
         return None
     table = next((document[key] for key in _TABLES if isinstance(document.get(key), dict)), None)
-    if table is not None and table is document.get("mcp"):
-        table = table["servers"] if isinstance(table.get("servers"), dict) else table
+    if table and table is document.get("mcp"):
+        table = server_table(table) or table  # VS Code's settings nest `servers` in it
     projects = document.get("projects")  # Claude Code keeps a project's own servers here
     local = projects.get(os.getcwd()) if isinstance(projects, dict) else None
     if isinstance(local, dict) and isinstance(local.get("mcpServers"), dict):

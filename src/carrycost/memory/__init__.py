@@ -1,1 +1,29 @@
-"""Tiered memory that fills the budget's memory allowance."""
+"""A memory per user, in three tiers, that fits an allowance of tokens.
+
+memory = Memory(client)
+recalled = memory.recall(user, message, tokens=30_000)
+memory.end_session(user, session, messages)
+"""
+
+from carrycost.memory.asking import Answer, Prompt
+from carrycost.memory.memory import Contents, Memory
+from carrycost.memory.packing import Passage, Recalled, pack
+from carrycost.memory.redis_store import RedisStore
+from carrycost.memory.sqlite_store import SQLiteStore
+from carrycost.memory.store import MemoryStore, Snapshot
+from carrycost.memory.writing import Written
+
+__all__ = [
+    "Answer",
+    "Contents",
+    "Memory",
+    "MemoryStore",
+    "Passage",
+    "Prompt",
+    "Recalled",
+    "RedisStore",
+    "SQLiteStore",
+    "Snapshot",
+    "Written",
+    "pack",
+]

@@ -1,0 +1,151 @@
+"""The memory as an app uses it."""
+
+import json
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from msgspec import Struct
+
+from carrycost.errors import InputError
+from carrycost.memory.asking import models_of
+from carrycost.memory.packing import Passage, Recalled, Shares, fill
+from carrycost.memory.records import Preference, Records, load, update
+from carrycost.memory.sqlite_store import SQLiteStore
+from carrycost.memory.store import MemoryStore
+from carrycost.memory.transcript import encodable, spoken
+from carrycost.memory.writing import Writer, Written, take_in
+from carrycost.settings.memory import memory_settings
+
+_TIERS = ("preferences", "summaries", "episodes")
+
+
+class Contents(Struct, frozen=True):
+    """Everything that is remembered of one user, oldest first."""
+
+    preferences: dict[str, Any]
+    summaries: dict[str, str]  # by session
+    episodes: list[str]
+    transcripts: list[str]  # of the sessions that await their summary
+
+
+class Memory:
+    """Preferences, summaries of the last five sessions, and older episodes, for each user.
+
+    `client` writes the summaries and episodes: a synchronous client of the anthropic, openai or
+    google-genai package, or a function from a `Prompt` to its answer. If a budget wraps it, the
+    calls are logged by tier. Without one, sessions are stored for another process to summarise.
+
+    The models default to the [memory] settings, then to the provider's usual cheap and strong
+    ones. Older summaries are merged `merge_batch` at a time, and a message recalls at most
+    `max_episodes`. The default `store` is a SQLite file in carrycost's home.
+    """
+
+    def __init__(
+        self,
+        client: Any = None,
+        *,
+        store: MemoryStore | None = None,
+        summary_model: str | None = None,
+        episode_model: str | None = None,
+        merge_batch: int = 3,
+        max_episodes: int = 8,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        for name, count in (("merge_batch", merge_batch), ("max_episodes", max_episodes)):
+            if type(count) is not int or count < 1:
+                raise InputError(f"{name} is {count!r}; use a whole number, 1 or more")
+        self._writer: Writer | None = None
+        self._max_episodes, self._clock = max_episodes, clock
+        models = None if client is None else models_of(client)
+        self.store = SQLiteStore() if store is None else store
+        if models:
+            settings = memory_settings()
+            cheap = summary_model or settings.summary_model or models.cheap
+            strong = episode_model or settings.episode_model or models.strong
+            self._writer = Writer(self.store, models.ask, cheap, strong, merge_batch, clock)
+
+    def recall(
+        self,
+        user: str,
+        message: str = "",
+        *,
+        tokens: int = 30_000,
+        shares: Shares = (),
+        passages: Iterable[Passage | tuple[str, float]] = (),
+    ) -> Recalled:
+        """Return the user's memory for this message, within `tokens`. No model is called.
+
+        `shares` gives tokens to `preferences`, `summaries`, `episodes` and `passages`, as a
+        policy's `memory_tiers` does. Tiers get their shares in that order, and then what the
+        others left. By default the first three have 40%, 40% and 20%.
+        """
+        if not isinstance(message, str):
+            raise InputError(f"message is a {type(message).__name__}; pass its text")
+        records = load(self.store, _name("user", user), _TIERS)
+        return fill(records, message, tokens, shares, passages, self._max_episodes)
+
+    def end_session(
+        self, user: str, session: str, messages: Iterable[object], *, defer: bool = False
+    ) -> Written:
+        """Store what was said, then summarise it and do whatever else the user is owed.
+
+        `messages` are in any provider's form. Ending a session again takes in only its new
+        messages. A failed model call raises nothing: see the result's `errors`. With `defer`, no
+        model is called until `catch_up`.
+        """
+        user, session = _name("user", user), _name("session", session)
+        waiting = take_in(self.store, user, session, spoken(messages), self._clock())
+        return Written(waiting=waiting) if defer or not self._writer else self.catch_up(user)
+
+    def catch_up(self, user: str | None = None) -> Written:
+        """Make the model calls that failed or were deferred, for one user or for all."""
+        if not self._writer:
+            raise InputError("this Memory has no client to write with; pass one when you make it")
+        written = Written()
+        for name in self.store.waiting() if user is None else [_name("user", user)]:
+            self._writer.work(name, written)
+        return written
+
+    def set_preference(self, user: str, key: str, value: Any) -> None:
+        """Keep any JSON value under `key`. None removes it."""
+        key = _name("key", key)
+        try:
+            plain = json.loads(encodable(json.dumps(value, ensure_ascii=False, allow_nan=False)))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InputError(f"the preference {key!r} is not a JSON value: {error}") from None
+
+        def edit(records: Records) -> None:
+            if plain is None:
+                records.preferences.pop(key, None)
+            else:
+                records.preferences[key] = Preference(plain, self._clock())
+
+        update(self.store, _name("user", user), ("preferences",), edit)
+
+    def preference(self, user: str, key: str, default: Any = None) -> Any:
+        """Return one preference's value."""
+        found = load(self.store, _name("user", user), ("preferences",)).preferences.get(key)
+        return found.value if found else default
+
+    def contents(self, user: str) -> Contents:
+        """Return all that is kept, to show or export to the user."""
+        records = load(self.store, _name("user", user), (*_TIERS, "pending"))
+        jobs = sorted(records.pending.values(), key=lambda job: job.time)
+        return Contents(
+            {key: one.value for key, one in sorted(records.preferences.items())},
+            {session: records.summaries[session].text for session in records.latest_first()[::-1]},
+            [records.episodes[key].text for key in sorted(records.episodes, key=int)],
+            [job.transcript for job in jobs if job.transcript],
+        )
+
+    def forget(self, user: str) -> None:
+        """Remove all of the user's memory. A summary that is being written is discarded."""
+        self.store.forget(_name("user", user))
+
+
+def _name(what: str, name: object) -> str:
+    """A missing id must not become a user whom everyone shares."""
+    if not isinstance(name, str) or not name.strip() or encodable(name) != name:
+        raise InputError(f"{what} is {name!r}; use text that is not empty")
+    return name

@@ -1,0 +1,112 @@
+"""The embedded store: one SQLite file, which the processes of one machine can share."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from carrycost.errors import InputError
+from carrycost.memory.store import VERSION, Changes, Snapshot, new_revision, require_version
+from carrycost.settings.home import private_folder
+
+_APPLICATION_ID = int.from_bytes(b"ccme")
+_BUSY_SECONDS = 30
+_SCHEMA = (
+    "CREATE TABLE users (user TEXT PRIMARY KEY, revision TEXT NOT NULL) WITHOUT ROWID",
+    "CREATE TABLE entries (user TEXT NOT NULL, section TEXT NOT NULL, key TEXT NOT NULL,"
+    " value TEXT NOT NULL, UNIQUE (user, section, key))",
+    "CREATE INDEX waiting ON entries (user) WHERE section = 'pending'",
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {VERSION}",
+)
+
+
+class SQLiteStore:
+    """Memory in the file at `path`, by default `memory.db` in carrycost's home.
+
+    A new file is readable only by its owner. What is removed is overwritten in the file.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self.path = os.fspath(path) if path else os.path.join(private_folder(), "memory.db")
+        self._lock = threading.Lock()
+        self._connections: dict[int, sqlite3.Connection] = {}  # one must not cross a fork
+        try:
+            if self.path != ":memory:":
+                self.path = os.path.abspath(os.path.expanduser(self.path))
+                Path(self.path).parent.mkdir(parents=True, exist_ok=True)
+                if not os.path.exists(self.path):
+                    Path(self.path).touch(0o600)
+            self._prepare()
+        except (OSError, sqlite3.Error) as error:
+            self.close()
+            raise InputError(f"{self.path}: cannot open it as a memory: {error}") from None
+        except InputError:
+            self.close()
+            raise
+
+    def read(self, user: str, sections: Sequence[str]) -> Snapshot:
+        query = "SELECT key, value FROM entries WHERE user = ? AND section = ?"
+        with self._transaction() as db:
+            found = {section: dict(db.execute(query, (user, section))) for section in sections}
+            return Snapshot(_revision(db, user), found)
+
+    def write(self, user: str, revision: str, changes: Changes) -> bool:
+        with self._transaction("IMMEDIATE") as db:
+            if _revision(db, user) != revision:
+                return False
+            db.execute("REPLACE INTO users VALUES (?, ?)", (user, new_revision()))
+            db.executemany(
+                "DELETE FROM entries WHERE user = ? AND section = ? AND key = ?",
+                [(user, *place) for place in changes],
+            )
+            db.executemany(
+                "INSERT INTO entries VALUES (?, ?, ?, ?)",
+                [(user, *place, value) for place, value in changes.items() if value is not None],
+            )
+            return True
+
+    def forget(self, user: str) -> None:
+        with self._transaction("IMMEDIATE") as db:
+            db.execute("DELETE FROM entries WHERE user = ?", (user,))
+            db.execute("DELETE FROM users WHERE user = ?", (user,))
+
+    def waiting(self) -> list[str]:
+        with self._transaction() as db:
+            rows = db.execute("SELECT DISTINCT user FROM entries WHERE section = 'pending'")
+            return [user for (user,) in rows]
+
+    def close(self) -> None:
+        """Release the file. A later call opens it again."""
+        with self._lock:
+            if db := self._connections.pop(os.getpid(), None):
+                db.close()
+
+    def _prepare(self) -> None:
+        with self._transaction("IMMEDIATE") as db:
+            if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+                for statement in _SCHEMA:
+                    db.execute(statement)
+            if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+                raise InputError(f"{self.path}: another program's database; name a new file")
+            require_version(db.execute("PRAGMA user_version").fetchone()[0], self.path)
+
+    @contextmanager
+    def _transaction(self, kind: str = "") -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            if (db := self._connections.get(os.getpid())) is None:
+                db = self._connections[os.getpid()] = sqlite3.connect(
+                    self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                )
+                # No write-ahead log either: it would keep copies of what `forget` removed.
+                db.execute("PRAGMA secure_delete = ON")
+            with db:
+                db.execute(f"BEGIN {kind}")
+                yield db
+
+
+def _revision(db: sqlite3.Connection, user: str) -> str:
+    row = db.execute("SELECT revision FROM users WHERE user = ?", (user,)).fetchone()
+    return str(row[0]) if row else ""

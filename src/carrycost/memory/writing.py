@@ -1,0 +1,170 @@
+"""Turn sessions into summaries, and older summaries into episodes.
+
+Every model call is a stored job. A writer claims it, asks with no lock held, and then stores the
+answer and removes its source in one write. So a crash or a failure leaves the source in place,
+two servers never take the same job, and an answer that arrives after `forget` finds no claim.
+"""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from carrycost.content.printable import one_line
+from carrycost.memory import prompts
+from carrycost.memory.asking import Answer, Ask, Prompt, labelled_answer
+from carrycost.memory.records import RECENT_SESSIONS, Job, Records, Summary, load, update
+from carrycost.memory.store import MemoryStore, new_revision
+from carrycost.memory.transcript import first_part, unseen
+
+_MERGE = "merge"
+_SESSION = "session:"
+_CLAIM_SECONDS = 3600  # an SDK's three tries of ten minutes end well within it
+_QUICK_RETRIES = 2  # later ones wait 2, 4, 8... minutes, so that a hopeless call costs little
+_LONGEST_WAIT = 86_400
+# Far above the length asked for, since thinking counts too. It doubles after each cut-off.
+_MAX_TOKENS = 4_000
+_MOST_DOUBLINGS = 2  # the anthropic SDK refuses much more without streaming
+
+_log = logging.getLogger("carrycost.memory")
+
+
+class Written(Struct):
+    """What one round of writing did."""
+
+    summaries: int = 0
+    episodes: int = 0
+    waiting: int = 0  # calls still owed: failed, deferred, or in another writer's hands
+    errors: list[str] = []
+
+
+class _Claim(NamedTuple):
+    key: str
+    job: Job
+    sources: dict[str, Summary]  # those to merge, oldest first; or the session's summary so far
+
+
+def take_in(store: MemoryStore, user: str, session: str, lines: list[str], now: float) -> int:
+    """Store what is new of a session, and return how many calls the user is owed."""
+
+    def edit(records: Records) -> int:
+        text, seen = unseen(lines, records.seen.get(session, ""))
+        if text:
+            job = records.pending.get(key := _SESSION + session, Job())
+            records.pending[key] = replace(job, transcript=job.transcript + text, time=now)
+            records.seen[session] = seen
+        return len(records.pending)
+
+    return update(store, user, ("pending", "seen"), edit)
+
+
+class Writer(NamedTuple):
+    store: MemoryStore
+    ask: Ask
+    summary_model: str
+    episode_model: str
+    merge_batch: int
+    clock: Callable[[], float]
+
+    def work(self, user: str, written: Written) -> None:
+        """Make the user's calls that are due. One that fails is left for a later round."""
+        failed: set[str] = set()
+        sections = ("pending", "summaries")
+        while claim := update(self.store, user, sections, partial(self._claim, failed)):
+            prompt, answer = self._prompt(claim), None
+            try:
+                answer = labelled_answer(self.ask, prompt)
+                text, fault = answer.text, _fault(prompt, answer)
+            except Exception as error:  # the client is the user's, and may raise anything
+                fault = f"{type(error).__name__}: {one_line(str(error), 300)}"
+            except BaseException:
+                update(self.store, user, sections, partial(self._release, claim, False))
+                raise
+            if fault:
+                failed.add(claim.key)
+                written.errors.append(f"{prompt.tier}, {prompt.model or 'the model'}: {fault}")
+                _log.warning("%s; kept for a later try", written.errors[-1])
+                is_cut_off = answer is not None and not answer.complete
+                update(self.store, user, sections, partial(self._release, claim, is_cut_off))
+            elif claim.key == _MERGE:
+                keep = partial(self._keep_episodes, claim, text)
+                written.episodes += update(self.store, user, (*sections, "episodes"), keep)
+            else:
+                keep = partial(self._keep_summary, claim, text)
+                written.summaries += update(self.store, user, sections, keep)
+        written.waiting += len(load(self.store, user, ("pending",)).pending)
+
+    def _claim(self, failed: set[str], records: Records) -> _Claim | None:
+        now, jobs = self.clock(), records.pending
+        due = [key for key, job in jobs.items() if job.not_before <= now and key not in failed]
+        if not due:
+            return None
+        key = min(due, key=lambda key: (key == _MERGE, jobs[key].time))
+        jobs[key] = replace(jobs[key], holder=new_revision(), not_before=now + _CLAIM_SECONDS)
+        sessions = self._to_merge(records) if key == _MERGE else [key.removeprefix(_SESSION)]
+        sources = {s: records.summaries[s] for s in sessions if s in records.summaries}
+        return _Claim(key, jobs[key], sources)
+
+    def _prompt(self, claim: _Claim) -> Prompt:
+        sources, job = list(claim.sources.values()), claim.job
+        limit = _MAX_TOKENS << min(job.cut_offs, _MOST_DOUBLINGS)
+        if claim.key == _MERGE:
+            text = prompts.merge_request(sources)
+            return Prompt("episodes", self.episode_model, prompts.MERGE, text, limit, True)
+        earlier = sources[0] if sources else None
+        text = prompts.summary_request(earlier, first_part(job.transcript), job.time)
+        return Prompt("summaries", self.summary_model, prompts.SUMMARISE, text, limit, False)
+
+    def _release(self, claim: _Claim, is_cut_off: bool, records: Records) -> None:
+        if job := _still_held(claim, records):
+            over = job.failures + 1 - _QUICK_RETRIES
+            due = self.clock() + min(60 << over, _LONGEST_WAIT) if over > 0 else 0
+            records.pending[claim.key] = Job(
+                job.transcript, job.time, "", due, job.failures + 1, job.cut_offs + is_cut_off
+            )
+
+    def _keep_summary(self, claim: _Claim, text: str, records: Records) -> int:
+        if not (job := _still_held(claim, records)):
+            return 0
+        records.summaries[claim.key.removeprefix(_SESSION)] = Summary(text, job.time)
+        if rest := job.transcript[len(first_part(claim.job.transcript)) :]:
+            records.pending[claim.key] = Job(rest, job.time)
+            return 0
+        del records.pending[claim.key]
+        self._plan_merge(records)
+        return 1
+
+    def _keep_episodes(self, claim: _Claim, text: str, records: Records) -> int:
+        if not _still_held(claim, records):
+            return 0
+        episodes = prompts.episodes_in(text, list(claim.sources.values()))
+        for episode in episodes:
+            records.episodes[str(len(records.episodes))] = episode
+        for session, summary in claim.sources.items():
+            if records.summaries.get(session) == summary:  # unless it was resumed meanwhile
+                del records.summaries[session]
+        del records.pending[_MERGE]
+        self._plan_merge(records)
+        return len(episodes)
+
+    def _plan_merge(self, records: Records) -> None:
+        if len(self._to_merge(records)) == self.merge_batch:
+            records.pending.setdefault(_MERGE, Job())
+
+    def _to_merge(self, records: Records) -> list[str]:
+        return records.latest_first()[RECENT_SESSIONS:][::-1][: self.merge_batch]
+
+
+def _still_held(claim: _Claim, records: Records) -> Job | None:
+    job = records.pending.get(claim.key)
+    return job if job and job.holder == claim.job.holder else None
+
+
+def _fault(prompt: Prompt, answer: Answer) -> str:
+    if not answer.complete:
+        return "the answer was cut off or refused"
+    is_empty = not (prompts.has_episode(answer.text) if prompt.tier == "episodes" else answer.text)
+    return "the answer was empty" if is_empty else ""
