@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 from carrycost.store.entry import Entry
@@ -20,25 +21,37 @@ class Ownership(NamedTuple):
 
 
 def settle(entries: Sequence[Entry]) -> Ownership:
-    """The largest usage wins. The owner is the session that began first, then the lowest id."""
+    """The largest usage wins. The owner is the session that began first, then the lowest id.
+
+    Among copies of one session, a file that still exists comes first, then the longest.
+    """
     counts = Counter(chain.from_iterable(o.keys for entry in entries for o in entry.outlines))
     repeated = {key for key, count in counts.items() if count > 1}
-    claims: dict[str, list[tuple[tuple[bool, int, str, str], int, Address]]] = {}
-    for at, entry in enumerate(entries):
-        for session, outline in enumerate(entry.outlines):
-            if repeated.isdisjoint(outline.keys):
-                continue
-            secondhand = set(outline.secondhand)
-            for request, key in enumerate(outline.keys):
-                if key in repeated:
-                    rank = request in secondhand, outline.began, outline.id, entry.paths[0]
-                    claim = rank, outline.tokens[request], Address(at, session, request)
-                    claims.setdefault(key, []).append(claim)
     ownership = Ownership([], {})
+    sessions = []
+    for at, entry in enumerate(entries):
+        for index, outline in enumerate(entry.outlines):
+            ownership.copies.extend(Address(at, index, request) for request in outline.inherited)
+            if repeated and not repeated.isdisjoint(outline.keys):
+                rank = outline.began, outline.id, entry.gone, -len(outline.keys), entry.paths[0]
+                sessions.append((rank, entry.digest, at, index))
+    claims: dict[str, list[tuple[int, Address]]] = {}  # the strongest first
+    secondhand_claims = []
+    for _, _, at, index in sorted(sessions):
+        outline = entries[at].outlines[index]
+        secondhand, inherited = set(outline.secondhand), set(outline.inherited)
+        for request, key in enumerate(outline.keys):
+            if key in repeated and request not in inherited:
+                claim = outline.tokens[request], Address(at, index, request)
+                if request in secondhand:
+                    secondhand_claims.append((key, claim))
+                else:
+                    claims.setdefault(key, []).append(claim)
+    for key, claim in secondhand_claims:
+        claims.setdefault(key, []).append(claim)
     for rivals in claims.values():
-        rivals.sort()
-        owner, largest = rivals[0], max(rivals, key=lambda claim: claim[1])
-        ownership.copies.extend(address for _, _, address in rivals[1:])
+        owner, largest = rivals[0], max(rivals, key=itemgetter(0))
+        ownership.copies.extend(address for _, address in rivals[1:])
         if largest is not owner:
-            ownership.fuller[owner[2]] = largest[2]
+            ownership.fuller[owner[1]] = largest[1]
     return ownership

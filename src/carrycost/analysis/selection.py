@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from carrycost.model.session import Session
+from carrycost.store.entry import Outline
 
 
 class Selection(NamedTuple):
@@ -16,14 +17,25 @@ class Selection(NamedTuple):
     def has_dates(self) -> bool:
         return self.start is not None or self.end is not None
 
+    def may_pay(self, outline: Outline) -> bool:
+        if not self._has_session(outline):
+            return False
+        return not self.has_dates or any(map(self._period().__contains__, outline.times()))
+
     def paying(self, session: Session, copies: frozenset[int]) -> list[int]:
-        if not (session.id.startswith(self.session) and self._has_project(session.project)):
+        if not self._has_session(session):
             return []
         owned = [index for index in range(len(session.requests)) if index not in copies]
         if not self.has_dates:
             return owned
-        start, end = self.start or 1, self.end or 2**62  # a request without a time is on no day
-        return [index for index in owned if start <= session.requests[index].time < end]
+        period = self._period()
+        return [index for index in owned if session.requests[index].time in period]
+
+    def _period(self) -> range:
+        return range(self.start or 1, self.end or 2**62)  # a request without a time is on no day
+
+    def _has_session(self, session: Session | Outline) -> bool:
+        return session.id.startswith(self.session) and self._has_project(session.project)
 
     def _has_project(self, project: str) -> bool:
         if self.project_folder:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from carrycost.analysis.bill import Bill
 from carrycost.analysis.carry import Carry, carry
+from carrycost.analysis.found import Found
 from carrycost.analysis.layout import Layout
 from carrycost.analysis.sizing import size_session
 from carrycost.analysis.totals import Meter
@@ -79,9 +80,11 @@ class Tally:
     def __init__(self) -> None:
         self.amounts: dict[tuple[Kind, str | None, str, str, str], Amount] = {}
         self.meter = Meter()
+        self.bulk: list[Found] = []  # each table and list, so that a digest of it can be priced
 
     def merge(self, other: "Tally") -> None:
         self.meter.merge(other.meter)
+        self.bulk += other.bulk
         for key, amount in other.amounts.items():
             if (known := self.amounts.setdefault(key, amount)) is not amount:
                 known.merge(amount)
@@ -126,7 +129,12 @@ class Tally:
             if (amount := amounts.get(key)) is None:
                 amount = amounts[key] = Amount()
             tokens = size if size >= 0 else output
-            if copies and entry in copies:
+            if item.shape:
+                has_price = priced.requests[index] or priced.output[index] >= 0
+                place = bill.session.agent, bill.paths, session_id, requests[entry].time
+                paid_for = cost + output_cost if has_price else None
+                self.bulk.append(Found(*place, item, tokens, times, amplified, paid_for, []))
+            if item.inherited or (copies and entry in copies):
                 amount.copied_count += 1
                 amount.copied_tokens += tokens
             else:

@@ -37,6 +37,7 @@ class Meter:
         self.requests = self.without_usage = self.placeholders = self.priced = self.cost = 0
         self.unpriced: Counter[str] = Counter()  # charges, by model
         self.first, self.last = 0, 0  # Unix milliseconds
+        self.unlogged: set[str] = set()  # what the agents are known to leave out of their logs
         self._usages: list[Usage] = []
 
     def add_bill(self, bill: Bill) -> None:
@@ -46,6 +47,8 @@ class Meter:
 
     def add(self, bill: Bill, charge: Charge) -> None:
         request, usage = charge.request, charge.usage
+        if bill.session.unlogged:
+            self.unlogged.add(bill.session.unlogged)
         if request.time > self.last:
             self.last = request.time
         if request.time and not 0 < self.first < request.time:
@@ -70,6 +73,7 @@ class Meter:
         self.priced += other.priced
         self.cost += other.cost
         self.unpriced += other.unpriced
+        self.unlogged |= other.unlogged
         self.first = min(filter(None, (self.first, other.first)), default=0)
         self.last = max(self.last, other.last)
         self._usages.append(other.usage)
@@ -113,4 +117,4 @@ class Meter:
                 f"the final output count of {self.placeholders:,} of the requests was never "
                 "logged, so the cost of output is a lower bound"
             )
-        return warnings
+        return warnings + sorted(self.unlogged)

@@ -1,33 +1,39 @@
 """The two phases behind every command that reads logs: read each file, then reckon."""
 
 import os
+import pickle
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import date, datetime, tzinfo
 from functools import partial
 from importlib import import_module
-from typing import NamedTuple, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Protocol, TypedDict, TypeVar, Unpack
 
 from carrycost.analysis.bill import Bill, make_bill
 from carrycost.analysis.calendar import day_start, parse_day, time_zone
-from carrycost.analysis.ownership import settle
 from carrycost.analysis.selection import Selection
+from carrycost.analysis.shares import Share, batch_of, fingerprint, needed, share_out
 from carrycost.errors import InputError, NoLogsError
-from carrycost.jobs import pool
-from carrycost.model.session import Request
+from carrycost.jobs.pool import Pool, Progress, can_fork, cores
+from carrycost.jobs.reading import Reading
 from carrycost.pricing.book import PriceBook
-from carrycost.readers.discovery import Found, discover
+from carrycost.readers.discovery import Found
 from carrycost.readers.reader import ReadOptions
 from carrycost.settings.logs import log_settings
-from carrycost.store.entry import Entry, read_entries
+from carrycost.store.database import Store, retried
+from carrycost.store.entry import Entry, Owned
+from carrycost.store.rates import look_up, recall_rates
+from carrycost.store.results import Results
+
+if TYPE_CHECKING:
+    from carrycost.store.exports.reading import Exports
 
 R = TypeVar("R")
 PathName = str | os.PathLike[str]
 Paths = PathName | Sequence[PathName] | None
+Analysis = Callable[[Iterable[Bill]], R]
 
-_READ_BATCH_BYTES = 8 * 2**20  # less than two of these is read faster than a pool starts
-_RECKON_BATCH_BYTES = 2 * 2**20
 _MAX_WARNED_LOGS = 3
 
 
@@ -42,18 +48,14 @@ class LogOptions(TypedDict, total=False):
     timezone: str | None  # an IANA name; by default the machine's
     prices: PathName | None  # a file of rates that add to or replace the published ones
     mapping: PathName | None  # a TOML description of JSON Lines logs of no known agent
-    no_store: bool  # neither read nor write anything in the carrycost home
+    no_store: bool  # neither read nor write the store and its caches
     scheduler: str | None  # the address of a Dask scheduler whose workers can see the logs
     workers: int | None  # processes; by default one per core where they can be forked, else 1
-    progress: pool.Progress | None  # is called with (done, total) during long work
+    progress: Progress | None  # is called with (done, total) during long work
 
 
-class _Share(NamedTuple):
-    """One log, with what deduplication decided about it."""
-
-    entry: Entry
-    copies: dict[int, set[int]]  # by session
-    fuller: dict[tuple[int, int], Request]
+class _Batch(Protocol):
+    def sessions(self) -> Iterator[Owned]: ...
 
 
 class History:
@@ -61,38 +63,48 @@ class History:
 
     def __init__(
         self,
-        found: Found,
-        entries: list[Entry],
+        reading: Reading,
         selection: Selection,
         zone: tzinfo | None,
         prices: PriceBook,
-        read_options: ReadOptions,
-        executor: Executor | None,
-        progress: pool.Progress | None,
+        pool: Pool,
     ) -> None:
-        self.found, self.entries, self.selection, self.zone = found, entries, selection, zone
-        self.prices, self.read_options = prices, read_options
-        self._executor, self._progress = executor, progress
-        for model in {model for entry in entries for model in entry.models}:
-            prices.card(model)  # looked up once here, so that no worker loads the catalog
-        shares = _shares(entries)
-        self._batches = pool.batches(shares, lambda s: len(s.entry.packed), _RECKON_BATCH_BYTES)
+        self.selection, self.zone, self.prices = selection, zone, prices
+        self.read_options, self.store = reading.options, reading.store
+        self.exports: Exports | None = None  # where there are any, the logs are among them
+        self._reading, self._pool = reading, pool
+        self._groups: list[list[Share]] = []
+        self._share_out()
 
-    def map(self, analysis: Callable[[Iterable[Bill]], R]) -> Iterator[R]:
+    @property
+    def found(self) -> Found:
+        return self._reading.found
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self._reading.entries
+
+    def map(self, analysis: Analysis[R], *, cache: bool = False) -> Iterator[R]:
         """Run an analysis on batches of bills, on every core, and yield its results in any order.
 
         The analysis and its result must pickle: use a module's function, or a partial of one.
+        With `cache`, a batch's result is kept on disk until anything that went into it changes.
+        That is only for a pure analysis, whose result holds no text from a log.
         """
         reckon = partial(_reckon, analysis, self.selection, self.prices)
-        return pool.run(self._executor, reckon, self._batches, self._progress)
+        if cache and self.store and not self.exports:
+            question = analysis, self.selection, self.prices._own, sorted(self.found.roots)
+            return self._cached(partial(_pickled, reckon), Results(question))
+        batches, count = self._batches()
+        return (result for _, result in self._pool.run(reckon, batches, count))
 
     def bills(self) -> Iterator[Bill]:
         """Yield the bill of each session that has a paying request, in this process."""
-        for batch in self._batches:
+        for batch in self._batches()[0]:
             yield from _bills(batch, self.selection, self.prices)
 
     def warnings(self) -> list[str]:
-        """Say what could not be read."""
+        """Say what could not be read or kept."""
         faults = [f"{path}: {reason}" for path, reason in self.found.unreadable]
         for entry in self.entries:
             for skip in entry.skipped:
@@ -102,34 +114,90 @@ class History:
                     faults.append(f"skipped {place}{more}: {skip.reason}")
         if (more_logs := len(faults) - _MAX_WARNED_LOGS) > 0:
             faults[_MAX_WARNED_LOGS:] = [f"and {more_logs:,} more; `carrycost doctor` lists them"]
-        return faults
+        return [*(self.store.warnings if self.store else ()), *faults]
+
+    def _share_out(self) -> None:
+        models = (model for entry in self.entries for model in entry.models)
+        look_up(self.prices, models, keep=bool(self.store))
+        self._groups = share_out(self.entries, self.selection)
+
+    def _filled(self, pick: Callable[[], list[list[Share]]]) -> list[list[Share]]:
+        """Another run may have replaced a log in the store since; then all is loaded again."""
+
+        def fill() -> list[list[Share]]:
+            groups = pick()
+            self._reading.fill(entry for group in groups for entry in needed(group))
+            return groups
+
+        def reload() -> None:
+            self._reading.load()
+            self._share_out()
+
+        return retried(fill, reload)
+
+    def _batches(self) -> tuple[Iterable[_Batch], int]:
+        if self.exports:
+            return self.exports.batches(), self.exports.count
+        groups = self._filled(lambda: self._groups)
+        return map(batch_of, groups), len(groups)
+
+    def _cached(self, reckon: Callable[[_Batch], bytes], results: Results) -> Iterator[R]:
+        keys: dict[int, bytes] = {}
+
+        def unknown() -> list[list[Share]]:
+            keys.clear()
+            keys.update({id(group): _key(group) for group in self._groups})
+            return [group for group in self._groups if keys[id(group)] not in results.known]
+
+        groups = self._filled(unknown)
+        for key in keys.values():
+            if key in results.known:
+                yield pickle.loads(results.known[key])
+        for number, result in self._pool.run(reckon, map(batch_of, groups), len(groups)):
+            results.known[keys[id(groups[number])]] = result
+            yield pickle.loads(result)
+        if groups:
+            results.keep(keys.values())
 
 
 @contextmanager
 def open_history(
     paths: Paths = None, *, may_be_empty: bool = False, **options: Unpack[LogOptions]
 ) -> Iterator[History]:
-    """Read the logs under `paths`, or with none, in every agent's usual place."""
+    """Read the logs and exports under `paths`, or with none, the logs in every usual place."""
     if unknown := options.keys() - LogOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    settings = log_settings()
+    settings, agent = log_settings(), options.get("agent")
     zone = time_zone(options.get("timezone") or settings.timezone)
-    selection = _selection(options, zone)
+    selection = selection_of(options, zone)
     prices = PriceBook.load(options.get("prices") or settings.prices_file)
     mapping = os.fspath(options.get("mapping") or settings.mapping_file)
-    found = discover(path_names(paths), options.get("agent"), mapped=bool(mapping))
-    if not found.files and not may_be_empty:
-        raise NoLogsError(found.why_empty(options.get("agent")))
     read_options = ReadOptions(settings.bulk_min_chars, mapping and os.path.abspath(mapping))
-    progress = options.get("progress")
-    work = pool.batches(found.files, lambda file: file.size, _READ_BATCH_BYTES)
-    workers = options.get("workers") or settings.workers or (pool.cores() if pool.can_fork() else 1)
-    with pool.processes(min(workers, len(work) // 2)) as executor:
-        read = partial(read_entries, options=read_options)
-        load_catalog = partial(import_module, "genai_prices.data")
-        results = pool.run(executor, read, work, progress, load_catalog)
-        entries = sorted((entry for batch in results for entry in batch), key=lambda e: e.paths)
-        yield History(found, entries, selection, zone, prices, read_options, executor, progress)
+    store = Store() if settings.store and not options.get("no_store") else None
+    if store:
+        recall_rates(prices)
+    with ExitStack() as stack:
+        if address := options.get("scheduler"):
+            from carrycost.jobs.cluster import cluster
+
+            pool = stack.enter_context(cluster(address, zone, options.get("progress")))
+        else:
+            workers = options.get("workers") or settings.workers or (cores() if can_fork() else 1)
+            pool = stack.enter_context(closing(Pool(workers, options.get("progress"))))
+        reading = Reading(path_names(paths), agent, read_options, store, pool)
+        reading.load(None if prices.published else partial(import_module, "genai_prices.data"))
+        if not (reading.entries or reading.found.exports or may_be_empty):
+            raise NoLogsError(reading.found.why_empty(agent))
+        history = History(reading, selection, zone, prices, pool)
+        if reading.found.exports:
+            from carrycost.store.exports.reading import open_exports
+
+            pool.start(len(reading.found.exports))  # before DuckDB has threads and memory
+            everything = History(reading, Selection(), zone, prices, pool)._batches()[0]
+            logs = (owned for batch in everything for owned in batch.sessions())
+            history.exports = stack.enter_context(open_exports(reading.found, logs, agent))
+            look_up(prices, history.exports.models, keep=bool(store))
+        yield history
 
 
 def path_names(paths: Paths) -> list[str]:
@@ -137,7 +205,7 @@ def path_names(paths: Paths) -> list[str]:
     return [os.path.expanduser(path) for path in listed]
 
 
-def _selection(options: LogOptions, zone: tzinfo | None) -> Selection:
+def selection_of(options: LogOptions, zone: tzinfo | None) -> Selection:
     today = datetime.now(zone).date()
     since = parse_day(day, "--since", today) if (day := options.get("since")) else None
     until = parse_day(day, "--until", today) if (day := options.get("until")) else None
@@ -154,37 +222,21 @@ def _selection(options: LogOptions, zone: tzinfo | None) -> Selection:
     )
 
 
-def _shares(entries: list[Entry]) -> list[_Share]:
-    shares = [_Share(entry, {}, {}) for entry in entries]
-    ownership = settle(entries)
-    for copy in ownership.copies:
-        shares[copy.entry].copies.setdefault(copy.session, set()).add(copy.request)
-    unpacked, log = -1, None
-    for owner, fuller in sorted(ownership.fuller.items(), key=lambda pair: pair[1]):
-        if log is None or fuller.entry != unpacked:
-            unpacked, log = fuller.entry, entries[fuller.entry].log()
-        request = log.sessions[fuller.session].requests[fuller.request]
-        shares[owner.entry].fuller[owner.session, owner.request] = request
-    return [share for share in shares if share.entry.outlines]
+def _key(group: list[Share]) -> bytes:
+    """A request without a time pays today's rates, and those change on a quarter of an hour."""
+    timeless = any(0 in outline.marks for share in group for outline in share.entry.outlines)
+    return fingerprint(group) + (b"%d" % (time.time() // 900) if timeless else b"")
 
 
-def _reckon(
-    analysis: Callable[[Iterable[Bill]], R],
-    selection: Selection,
-    prices: PriceBook,
-    batch: list[_Share],
-) -> R:
+def _reckon(analysis: Analysis[R], selection: Selection, prices: PriceBook, batch: _Batch) -> R:
     return analysis(_bills(batch, selection, prices))
 
 
-def _bills(batch: list[_Share], selection: Selection, prices: PriceBook) -> Iterator[Bill]:
-    for share in batch:
-        log = share.entry.log()
-        for (session_index, index), fuller in share.fuller.items():
-            request = log.sessions[session_index].requests[index]
-            request.usage, request.passes = fuller.usage, fuller.passes
-            request.terms, request.partial = fuller.terms, fuller.partial
-        for session_index, session in enumerate(log.sessions):
-            copies = frozenset(share.copies.get(session_index, ()))
-            if paying := selection.paying(session, copies):
-                yield make_bill(log.paths, session, paying, copies, prices)
+def _pickled(reckon: Callable[[_Batch], object], batch: _Batch) -> bytes:
+    return pickle.dumps(reckon(batch), pickle.HIGHEST_PROTOCOL)
+
+
+def _bills(batch: _Batch, selection: Selection, prices: PriceBook) -> Iterator[Bill]:
+    for paths, session, copies in batch.sessions():
+        if paying := selection.paying(session, copies):
+            yield make_bill(paths, session, paying, copies, prices)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import translate
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from carrycost.readers.reader import Reader
 from carrycost.readers.registry import AGENTS, reader_for
 
 _HEAD_BYTES = (2**12, 2**20)  # a second, longer look for a log that opens with a huge record
+_EXPORT_SUFFIX = ".parquet"
 _NEVER_LOGS = frozenset((".git", "node_modules", ".venv"))
 
 
@@ -19,6 +20,8 @@ class LogFile(NamedTuple):
     path: str  # with links resolved, so that a file reached twice is one
     agent: str
     size: int
+    stamp: str
+    sides: tuple[str, ...]
 
 
 class Place(NamedTuple):
@@ -32,6 +35,8 @@ class Found(NamedTuple):
     places: list[Place]
     ignored: list[tuple[str, str]]  # (path, why) for files that are named like logs
     unreadable: list[tuple[str, str]]
+    exports: list[str]  # Parquet files, under a path that the user gave
+    roots: list[str]  # all that was searched, with links resolved and followed
 
     def why_empty(self, agent: str | None) -> str:
         """Say what was looked for and where."""
@@ -45,10 +50,17 @@ class Found(NamedTuple):
         return "\n".join([*lines, "give the folder that holds the logs, or try `carrycost demo`"])
 
 
-def discover(paths: Sequence[str], agent: str | None = None, *, mapped: bool = False) -> Found:
+def discover(
+    paths: Sequence[str],
+    agent: str | None = None,
+    *,
+    mapped: bool = False,
+    known: Mapping[str, tuple[str, str]] | None = None,
+) -> Found:
     """Return the logs under `paths`, or without any, in the usual places.
 
     With `mapped`, the user's mapping gets each JSON Lines file there that no reader recognises.
+    A file that still has the stamp in `known` is that agent's, and is not opened.
     """
     readers = [reader_for(name) for name in ([agent] if agent else AGENTS)]
     if missing := [path for path in paths if not os.path.exists(path)]:
@@ -56,22 +68,33 @@ def discover(paths: Sequence[str], agent: str | None = None, *, mapped: bool = F
     searches = [(path, "", readers) for path in paths] or [
         (str(place), reader.NAME, [reader]) for reader in readers for place in reader.usual_places()
     ]
-    found = Found([], [], [], [])
+    found = Found([], [], [], [], [], [])
     seen: set[str] = set()
     for root, name, candidates in searches:
         before = len(found.files)
         for path, fitting in _candidates(root, candidates, found):
-            if path not in seen:
-                seen.add(path)
-                _examine(path, fitting, found, mapped and not name)
+            if path in seen:
+                continue
+            seen.add(path)
+            if not path.endswith(_EXPORT_SUFFIX):
+                _examine(path, fitting, found, mapped and not name, known or {})
+            elif not name:
+                found.exports.append(path)
         found.places.append(Place(root, name, len(found.files) - before))
-    side_files = {
-        str(side)
-        for file in found.files
-        for side in reader_for(file.agent).side_files(Path(file.path))
-    }
+    side_files = {side for file in found.files for side in file.sides}
     found.files[:] = sorted(file for file in found.files if file.path not in side_files)
+    found.ignored[:] = [(path, why) for path, why in found.ignored if path not in side_files]
+    found.exports.sort()
     return found
+
+
+def usual_roots() -> list[str]:
+    return [os.path.realpath(place) for name in AGENTS for place in reader_for(name).usual_places()]
+
+
+def file_stamp(status: os.stat_result) -> str:
+    """Return the size, then what else changes with the content. A copy can keep the mtime."""
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
 
 def _candidates(
@@ -79,10 +102,11 @@ def _candidates(
 ) -> Iterator[tuple[str, list[Reader]]]:
     """Yield each file with the readers that its name fits. A file named outright may be any's."""
     root = os.path.realpath(root)
+    found.roots.append(root)
     if os.path.isfile(root):
         yield root, readers
-    names = [(r, re.compile("|".join(map(translate, r.PATTERNS)), re.I).match) for r in readers]
     pending = [root] if os.path.isdir(root) else []
+    names = [(reader, _matcher(reader.PATTERNS)) for reader in readers] if pending else []
     visited = {root}
     while pending:
         folder = pending.pop()
@@ -92,31 +116,58 @@ def _candidates(
             found.unreadable.append((folder, error.strerror or str(error)))
             continue
         for entry in entries:
-            path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
+            path, name = entry.path, entry.name
+            if entry.is_symlink():
+                found.roots.append(path := os.path.realpath(path))
             if entry.is_dir():
-                if entry.name not in _NEVER_LOGS and path not in visited:
+                if name not in _NEVER_LOGS and path not in visited:
                     visited.add(path)
                     pending.append(path)
-            elif entry.is_file() and (fitting := [r for r, fits in names if fits(entry.name)]):
-                yield path, fitting
+            elif entry.is_file():
+                fitting = [reader for reader, fits in names if fits(name)]
+                if fitting or name.endswith(_EXPORT_SUFFIX):
+                    yield path, fitting
 
 
-def _examine(path: str, readers: list[Reader], found: Found, mapped: bool) -> None:
+def _matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
+    return re.compile("|".join(map(translate, patterns)), re.IGNORECASE).match
+
+
+def _examine(
+    path: str,
+    readers: list[Reader],
+    found: Found,
+    mapped: bool,
+    known: Mapping[str, tuple[str, str]],
+) -> None:
     try:
-        with open(path, "rb", buffering=0) as file:
-            size, head = os.fstat(file.fileno()).st_size, b""
-            for limit in _HEAD_BYTES:
-                if len(head) == size:
-                    break
-                head += file.read(limit - len(head))
-                for reader in readers:
-                    if reader.recognises(Path(path), head):
-                        found.files.append(LogFile(path, reader.NAME, size))
-                        return
+        status = os.stat(path)
+        size, stamp = status.st_size, file_stamp(status)
+        stamp_before, agent = known.get(path, ("", ""))
+        if stamp != stamp_before or reader_for(agent) not in readers:
+            agent = _recognise(path, size, readers)
+        if not agent and mapped and size and any(reader.NAME == "mapped" for reader in readers):
+            agent = "mapped"
+        if agent:
+            path.encode()
+            sides = tuple(map(str, reader_for(agent).side_files(Path(path))))
+            found.files.append(LogFile(path, agent, size, stamp, sides))
+        else:
+            found.ignored.append((path, "not a log of a known agent" if size else "empty"))
     except OSError as error:
         found.unreadable.append((path, error.strerror or str(error)))
-        return
-    if mapped and size and any(reader.NAME == "mapped" for reader in readers):
-        found.files.append(LogFile(path, "mapped", size))
-    else:
-        found.ignored.append((path, "not a log of a known agent" if size else "empty"))
+    except UnicodeEncodeError:
+        found.unreadable.append((ascii(path), "its name is not UTF-8; rename it"))
+
+
+def _recognise(path: str, size: int, readers: list[Reader]) -> str:
+    with open(path, "rb", buffering=0) as file:
+        head, name = b"", Path(path)
+        for limit in _HEAD_BYTES:
+            if len(head) >= size:
+                break
+            head += file.read(limit - len(head))
+            for reader in readers:
+                if reader.recognises(name, head):
+                    return reader.NAME
+    return ""

@@ -10,6 +10,7 @@ class LogSettings(NamedTuple):
     prices_file: str = ""
     mapping_file: str = ""
     bulk_min_chars: int = 2000  # below this, a table costs too little to be worth a digest
+    store: bool = True  # false is --no-store on every run
     workers: int = 0  # one per core
 
 

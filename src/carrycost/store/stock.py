@@ -1,0 +1,159 @@
+"""Set the files that were found against the store: what to read, and what to keep of the past."""
+
+import os
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from zlib import crc32
+
+from carrycost.readers.discovery import Found, LogFile, file_stamp, usual_roots
+from carrycost.readers.reader import ReadOptions
+from carrycost.readers.registry import AGENTS, reader_for
+from carrycost.store.database import Change, Row, Store
+from carrycost.store.entry import Entry
+from carrycost.store.remains import lost_sessions, remains
+from carrycost.store.stamps import code_stamp
+
+_READING_ROOMS = ("readers", "content", "wire", "model")
+_SAVE_BYTES = 4 * 2**20  # saved while the workers read on; a run that is killed keeps this much
+
+
+class Stock:
+    """Call `known`, then `take`, then `add` for each file that it returns, then `finish`."""
+
+    def __init__(self, store: Store, options: ReadOptions) -> None:
+        self._store = store
+        self._reading = cache(lambda agent: _reading(agent, options))
+        self._live: list[Row] = []
+        self._past: dict[int, Row] = {}  # by id()
+        self._past_by_session: dict[str, list[Row]] = {}
+        self._unread: dict[str, tuple[str, bool, Row | None]] = {}  # stamp, lasting, earlier row
+        self._changes: list[Change] = []
+        self._unsaved_bytes = 0
+        self._has_new_passing = False
+
+    def known(self) -> dict[str, tuple[str, str]]:
+        """Return the stamp and the agent of the files that need no recognising while unchanged."""
+        return {
+            path: (stamp.partition(" ")[0], agent)
+            for path, agent, stamp, reading in self._store.recognised()
+            if agent in AGENTS and agent != "mapped" and reading == self._reading(agent)
+        }
+
+    def take(self, found: Found, agent: str | None) -> list[LogFile]:
+        """Return the files that have to be read."""
+        rows = self._store.rows(_under(found.roots))
+        current = {row.path: row for row in rows if not row.retired}
+        by_default = all(place.agent for place in found.places)
+        is_usual = bool if by_default else _under(usual_roots())
+        for file in found.files:
+            row, stamp, reading = (
+                current.pop(file.path, None),
+                _stamp(file),
+                self._reading(file.agent),
+            )
+            lasting = (row is not None and row.lasting) or is_usual(file.path)
+            if row and (row.stamp, row.reading, row.lasting) == (stamp, reading, lasting):
+                self._live.append(row)
+            else:
+                self._unread[file.path] = stamp, lasting, row
+        sides = {side for file in found.files for side in file.sides}
+        for row in (*current.values(), *(row for row in rows if row.retired)):
+            if row.path in sides:  # it is now read as a part of another log
+                self._changes.append(Change([row], []))
+            elif row.lasting and agent in (None, row.agent):
+                self._keep(row)
+        return [file for file in found.files if file.path in self._unread]
+
+    def add(self, file: LogFile, entry: Entry) -> None:
+        stamp, lasting, old = self._unread.pop(file.path)
+        row = Row(file.path, file.agent, stamp, self._reading(file.agent), lasting, False, entry)
+        change = Change([old] if old else [], [row])
+        if lasting:
+            change.old += self._superseded(entry)
+        if old and old.lasting and (lost := _lost(old, row)):
+            self._store.fill([old])
+            kept = Row(
+                old.path, old.agent, "", old.reading, True, True, remains(old.entry, lost, entry)
+            )
+            change.new.append(self._keep(kept))
+        self._live.append(row)
+        self._changes.append(change)
+        self._has_new_passing |= not (lasting or old)
+        self._unsaved_bytes += entry.size
+        if self._unsaved_bytes >= _SAVE_BYTES:
+            self._save()
+
+    def finish(self) -> list[Entry]:
+        """Return the entries of the files and of the past."""
+        for _, _, row in self._unread.values():  # these could not be read this time
+            if row and row.lasting:
+                self._keep(row)
+        if self._has_new_passing:
+            seen = {row.path for row in self._live}
+            vanished = {p for p in self._store.passing() if p not in seen and not os.path.exists(p)}
+            rows = self._store.rows(vanished.__contains__) if vanished else []
+            self._changes += [Change([row], []) for row in rows if not row.lasting]
+        self._save()
+        return [row.entry for row in (*self._live, *self._past.values())]
+
+    def fill(self, entries: Iterable[Entry]) -> None:
+        if wanted := {id(entry) for entry in entries if not entry.packed}:
+            rows = *self._live, *self._past.values()
+            self._store.fill(row for row in rows if id(row.entry) in wanted)
+
+    def _keep(self, row: Row) -> Row:
+        row.entry.gone, row.entry.skipped = True, []
+        if row.entry.outlines:
+            self._past[id(row)] = row
+            self._past_by_session.setdefault(row.entry.outlines[0].id, []).append(row)
+        return row
+
+    def _superseded(self, entry: Entry) -> list[Row]:
+        """Take from the past the logs that this one holds in full: moved, or restored."""
+        names = {outline.id for outline in entry.outlines}
+        rows = [row for name in names for row in self._past_by_session.get(name, ())]
+        held = [r for r in rows if id(r) in self._past and not lost_sessions(r.entry, entry)]
+        return [self._past.pop(id(row)) for row in held]
+
+    def _save(self) -> None:
+        self._store.save(self._changes)
+        self._changes, self._unsaved_bytes = [], 0
+
+
+def _lost(old: Row, new: Row) -> list[int]:
+    """A better reader may find fewer requests in the same lines, and that is no loss."""
+    if old.reading == new.reading or _size(new) < _size(old):
+        return lost_sessions(old.entry, new.entry)
+    if old.stamp == new.stamp:
+        return []
+    names = {outline.id for outline in new.entry.outlines}
+    return [index for index, outline in enumerate(old.entry.outlines) if outline.id not in names]
+
+
+def _size(row: Row) -> int:
+    return sum(int(stamp.partition(":")[0]) for stamp in row.stamp.split())
+
+
+def _stamp(file: LogFile) -> str:
+    """A SQLite database changes in its write-ahead log long before its own file does."""
+    others = file.sides if file.path.endswith(".jsonl") else (*file.sides, f"{file.path}-wal")
+    stamp = file.stamp
+    for path in others:
+        if os.path.exists(path):
+            stamp += f" {file_stamp(os.stat(path))}"
+    return stamp
+
+
+def _reading(agent: str, options: ReadOptions) -> str:
+    mapping = (
+        crc32(Path(options.mapping).read_bytes()) if agent == "mapped" and options.mapping else 0
+    )
+    code = code_stamp(*_READING_ROOMS)
+    return f"{agent} {reader_for(agent).VERSION} {code} {options.bulk_min_chars} {mapping}"
+
+
+def _under(roots: list[str]) -> Callable[[str], bool]:
+    files = set(roots)
+    folders = tuple(os.path.join(root, "") for root in files if not os.path.isfile(root))
+    return lambda path: path in files or path.startswith(folders)
