@@ -1,10 +1,11 @@
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from carrycost.cli.output import json_option, print_json, warn
+from carrycost.cli.output import Handler, json_option, print_json, warn
 
 if TYPE_CHECKING:
     from carrycost.jobs.digest import Input, Options, Outcome
@@ -28,10 +29,13 @@ class _Wrapper(click.Command):
 def _cap(ctx: click.Context, param: click.Parameter, value: str | None) -> int | str | None:
     if value is None or value.lower() in _OFF:
         return value and "off"
-    return int(click.INT.convert(value, param, ctx))
+    try:
+        return int(value)
+    except ValueError:
+        raise click.BadParameter(f"{value!r} is neither a whole number nor off") from None
 
 
-def _cap_option(name: str, text: str, default: int) -> Any:
+def _cap_option(name: str, text: str, default: int) -> Callable[[Handler], Handler]:
     return click.option(name, metavar="N|off", callback=_cap, help=f"{text}  [default: {default}]")
 
 

@@ -17,7 +17,6 @@ from carrycost.content.shape_wrapping import unwrap
 SHAPES = (
     "csv", "tsv", "markdown_table", "json_array", "json_lines", "boxed_table", "aligned_table"
 )  # fmt: skip
-VERSION = 1  # raise it when a verdict changes, so that stored logs are read again
 MIN_CHARS = 2000
 MIN_ROWS = 5
 

@@ -152,7 +152,7 @@ class _Members:
             names = [v.get("name") if type(v) is dict else v for v, _, _ in islice(rest, _LABELS)]
             count = len(names) + sum(1 for _ in rest)
             if _COLUMNS.search(path) and all(type(name) is str for name in names):
-                self.labels.append(tuple(names))
+                self.labels.append(tuple(map(str, names)))
             self._broken = not values.closed
             end = values.end if values.closed else len(self._text)
             self.arrays.append((end - start, start, path, count))

@@ -5,7 +5,7 @@ from decimal import Context, Decimal
 from typing import NamedTuple
 
 from carrycost.content.printable import one_line
-from carrycost.digest import names
+from carrycost.digest import names, spelling
 from carrycost.digest.numbers import EXACT, plain
 from carrycost.digest.page import clip, counted
 from carrycost.digest.result import FieldSummary
@@ -36,6 +36,18 @@ def time_line(schema: Schema, tally: Tally) -> str | None:
     return f"Time ({name}): {tally.first.text} to {tally.last.text}{undated}"
 
 
+def doubts(tally: Tally) -> Iterator[str]:
+    """Yield what only the user can settle."""
+    for column in tally.columns.values():
+        name, counts = one_line(column.name, 60), column.counts
+        if column.field.doubt:
+            yield f"{name}: {column.field.doubt}"
+        elif counts and column.field.kind == "text" and (twins := spelling.near_twins(counts)):
+            listed = " and ".join(repr(clip(twin, 30)) for twin in twins[:3])
+            together = sum(counts[twin] for twin in twins)
+            yield f"{name}: {listed} are counted apart; together they are {together}"
+
+
 def alert_lines(schema: Schema, tally: Tally) -> Iterator[str]:
     """Yield failures, the rarest first, since a breakdown shows the common ones anyway."""
     # One failure often fills several fields: error.code, error.message.
@@ -57,7 +69,9 @@ def field_facts(schema: Schema, tally: Tally, chosen: list[str]) -> list[Fact]:
     for column in sorted(columns, key=lambda column: -_weight(column, schema, tally)):
         name, counts = column.name, column.counts
         is_asked = bool(chosen) or name in schema.amounts or name == schema.author
-        if not is_asked and (name in schema.time or not _is_telling(column)):
+        if column.field.doubt or (
+            not is_asked and (name in schema.time or not _is_telling(column))
+        ):
             continue
         if counts and len(counts) == 1 and column.values == tally.matched and not is_asked:
             constants.append(column)
@@ -85,7 +99,7 @@ def field_facts(schema: Schema, tally: Tally, chosen: list[str]) -> list[Fact]:
 
 def _is_telling(column: Column) -> bool:
     """Links, hashes and free text have no breakdown worth the room."""
-    if column.field.kind != "text" or column.field.doubt:
+    if column.field.kind != "text":
         return True
     if not column.counts:
         return False
@@ -96,7 +110,7 @@ def _is_telling(column: Column) -> bool:
 
 def _weight(column: Column, schema: Schema, tally: Tally) -> float:
     name, kind = column.name, column.field.kind
-    if name == schema.author or name in schema.amounts or column.field.doubt:
+    if name == schema.author or name in schema.amounts:
         return 3
     weight: float = (column.filled / tally.matched) ** 0.5 * 0.8 ** names.depth(name)
     if names.rank(names.leaf(name)[-1:], names.CATEGORY) is not None or name == schema.text:
@@ -114,7 +128,7 @@ def _figures(column: Column, schema: Schema, tally: Tally, top: int) -> str:
     repeats = counts is not None and len(counts) <= column.values / 2
     varies = column.lowest != column.highest and len(counts or ()) <= _FEW_NUMBERS
     if kind == "text" or not column.read:
-        parts = [column.field.doubt or _breakdown(column, top)]
+        parts = [_breakdown(column, top)]
     elif kind == "time":
         parts = [f"{column.lowest.text} to {column.highest.text}"]
     elif kind == "id":

@@ -10,6 +10,7 @@ from carrycost.digest.page import Page, clip, counted
 from carrycost.digest.records import values_of
 from carrycost.digest.schema import Schema
 from carrycost.digest.selection import Row
+from carrycost.digest.spelling import look
 from carrycost.errors import InputError
 
 _PERIODS = {"year": 4, "month": 7, "day": 10, "hour": 13}
@@ -29,6 +30,7 @@ class Groups:
         self._amount = amount
         self._style = schema.field(amount).style if amount else None
         self._counts: Counter[str] = Counter()
+        self._spellings: dict[str, str] = {}
         self._sums: dict[str, Decimal] = {}
 
     def through(self, rows: Iterable[Row]) -> Iterator[Row]:
@@ -36,7 +38,7 @@ class Groups:
             keys = values_of(row.record, self._by)
             if self._period and row.moment:
                 keys = [row.moment.text[: self._period]]
-            for key in dict.fromkeys(keys or [_NO_VALUE]):
+            for key in {self._spellings.setdefault(look(key), key) for key in keys} or [_NO_VALUE]:
                 self._counts[key] += 1
                 if self._amount and self._style:
                     for number in map(self._style.read, values_of(row.record, self._amount)):
@@ -49,7 +51,7 @@ class Groups:
         if self._period:
             keys = sorted(counts, reverse=True)
         else:
-            keys = sorted(counts, key=lambda key: (-sums.get(key, 0), -counts[key]))
+            keys = sorted(counts, key=lambda key: (-sums.get(key, 0), -counts[key], key))
         legend = f"{self._by} | records" + f" | sum of {self._amount}" * bool(self._amount)
         title = f"{counted(len(keys), 'group')} ({one_line(legend, 200)}):"
         shown = page.add_list(part, title, (self._line(key, cap) for key in keys), _REST_CHARS)

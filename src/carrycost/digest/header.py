@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from carrycost.content.printable import one_line
+from carrycost.digest.numbers import MISSING
 
 _DATA = re.compile(r"[-+$€£(]?\d[\d\s.,:/'TZW+-]*[%)]?")
+_BRACKETED = re.compile(r"[(\[].{1,20}[)\]]")
+_UNIT = re.compile(rf"{_BRACKETED.pattern}|\D{{1,12}}[23]?")
 _YEAR_OR_MONTH = re.compile(r"(?:19|20)\d\d(?:-\d\d){0,2}")
 
 
@@ -35,6 +38,21 @@ def table_start(top: list[list[str]], columns: int) -> tuple[int, bool]:
     above = top[start - 1] if start else []
     is_short_header = sum(map(bool, above)) > 1 and not any(map(_DATA.fullmatch, above))
     return start - is_short_header, is_short_header
+
+
+def is_units_row(rows: list[list[str]]) -> bool:
+    """Whether the first of the rows holds only units, such as kg or [°C], above numbers."""
+    if len(rows) < 4:
+        return False
+    units = 0
+    for cell, *below in zip(*(row for row in rows if len(row) >= len(rows[0])), strict=False):
+        if not cell.strip("-") or cell.lower() in MISSING:
+            continue
+        is_above_numbers = sum(bool(_DATA.fullmatch(value)) for value in below) > len(below) / 2
+        if cell in below or not (_BRACKETED if not is_above_numbers else _UNIT).fullmatch(cell):
+            return False
+        units += is_above_numbers
+    return units > 0
 
 
 def is_header(cells: list[str], below: list[list[str]]) -> bool:

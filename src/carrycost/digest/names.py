@@ -22,6 +22,7 @@ TEXT = _listed(
 )
 CATEGORY = _listed("level severity status state result outcome section category type kind subtype")
 YEAR, MONTH = _listed("year yr yyyy jahr 年"), _listed("month mon mm monat 月")
+DATE = _listed("date datum fecha 日付")
 DAY = _listed("day date dd tag 日")
 
 _TIME = frozenset(

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from decimal import Context, Decimal
 from functools import cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 EXACT = Context(prec=400)  # holds any sum of the numbers that the patterns below admit
 MISSING = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "—", "?", "\\n"})
@@ -13,7 +14,7 @@ MISSING = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--
 _PLAIN = r"-?\d{1,40}+(?:\.\d{1,40}+)?+(?:[eE][-+]?\d\d?+)?+"
 _ALL_PLAIN = re.compile(rf"(?:{_PLAIN}\n)*+", re.ASCII)
 _DRESSED = re.compile(
-    r"(\(?)([-+−]?)([$€£¥₹]?) ?([-−]?)([.,]?\d[\d.,'’ \xa0\u202f]{0,60}?(?:[eE][-+]?\d\d?)?)"
+    r"(\(?)([-+−]?)([$€£¥₹]?) ?([-−]?)([.,]?\d[\d.,'’ ]{0,60}?(?:[eE][-+]?\d\d?)?)"
     r"\s?([$€£¥₹%円]?)(\)?)",
     re.ASCII,
 )
@@ -51,14 +52,14 @@ def _are_plain(texts: Collection[str]) -> bool:
 @cache
 def _form(decimal: str) -> re.Pattern[str]:
     mark, group = (r"\.", ",") if decimal == "point" else (",", r"\.")
-    grouped = rf"[1-9]\d{{0,2}}(?:(?:{group}|['’ \xa0\u202f])\d{{3}})+"
+    grouped = rf"[1-9]\d{{0,2}}(?:(?:{group}|['’ ])\d{{3}})+"
     lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" * (decimal == "point")
     return re.compile(rf"(?:\d*|{grouped}{lakhs})(?:{mark}\d*)?(?:[eE][-+]?\d\d?)?")
 
 
 def _undress(text: str) -> tuple[str, str, str] | None:
     """Return the sign, the digits and the unit."""
-    if not (match := _DRESSED.fullmatch(text)):
+    if not (match := _DRESSED.fullmatch(text if text.isascii() else normalize("NFKC", text))):
         return None
     opened, sign, before, inner_sign, digits, after, closed = match.groups()
     if bool(opened) != bool(closed):

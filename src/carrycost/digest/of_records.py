@@ -1,6 +1,7 @@
 """The digest of records: which lines it has, and which give way when room is short."""
 
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 from carrycost.content.printable import one_line, printable
@@ -24,6 +25,7 @@ _FACTS_FLOOR = 1500
 _UNSAID_CHARS = 240
 _SHORTER_CAPS = (200, 120, 80, 60)
 _FEW_ROWS = 20
+_DOUBTS = 4
 _MANY_FACTS = 12
 _SLIGHT = 0.3  # among many, a field this sparse or deep is named but gets no figures
 
@@ -45,6 +47,9 @@ def digest_records(paste: Paste, records: Records, shape: str, request: Request)
     what = f"{counted(selection.total, 'record')} ({shape})"
     page = Page(paste, request, what, selection.total, tally.matched, partial)
     _write_essentials(page, paste, records, schema, tally)
+    doubts = tuple(islice(facts.doubts(tally), _DOUBTS))
+    for doubt in doubts:
+        page.add(CONTEXT, f"Note: {doubt}", page.room // 2)
     if groups:
         for fact in facts.field_facts(schema, tally, [amount]) if amount else []:
             page.add(FIELDS, fact.line)
@@ -54,9 +59,8 @@ def digest_records(paste: Paste, records: Records, shape: str, request: Request)
         asked = list(dict.fromkeys([amount, *chosen])) if amount else chosen
         shown = _write_body(page, paste, request, schema, tally, asked, chosen, title)
     fields = tuple(facts.field_summary(column, tally) for column in tally.columns.values())
-    return Digest(
-        page.text(shown), shape, "", selection.total, tally.matched, shown, partial, fields
-    )
+    counts = selection.total, tally.matched, shown
+    return Digest(page.text(shown), shape, "", *counts, partial, fields, doubts)
 
 
 def _number_field(schema: Schema, name: str | None, flag: str) -> str | None:

@@ -84,6 +84,9 @@ class Schema:
     def _as_time(self, name: str, distinct: list[str]) -> Field | None:
         present = [text for text in distinct if text.lower() not in numbers.MISSING and text != "0"]
         probes = present[:: len(present) // _PROBES + 1]
+        is_date = names.leaf(name)[-1] in names.DATE or name == self._roles.time
+        if is_date and probes and all(map(times.is_serial_day, probes)):
+            return None if name in self.amounts else Field("time", order=times.SERIAL)
         if name in self.amounts or not any(text[-1].isalnum() and len(text) > 5 for text in probes):
             return None
         counted = names.suggests_time(name) or name == self._roles.time

@@ -10,6 +10,7 @@ from carrycost.digest.numbers import NumberStyle
 from carrycost.digest.options import Query, pattern, row_range
 from carrycost.digest.records import Record, Records, values_of
 from carrycost.digest.schema import Schema
+from carrycost.digest.spelling import look
 from carrycost.digest.times import Moment, Window, read_time
 from carrycost.errors import InputError
 
@@ -78,12 +79,13 @@ def _condition(text: str, schema: Schema) -> Test:
         return lambda record: any(map(holds, values_of(record, name)))
     field = schema.field(name)
     number = field.style.read(wanted) if field.kind == "number" else None
+    wanted = look(wanted)
 
     def equals(record: Record) -> bool:
         values = values_of(record, name)
         if number is not None and number in map(field.style.read, values):
             return True
-        return wanted in values if wanted else not values
+        return wanted in map(look, values) if wanted else not values
 
     return (lambda record: not equals(record)) if sign == "!=" else equals
 

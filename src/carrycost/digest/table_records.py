@@ -8,7 +8,7 @@ from itertools import chain, islice, pairwise
 from carrycost.content import shape_drawn as drawn
 from carrycost.content.printable import one_line
 from carrycost.content.shape_delimited import Grid, split_rows
-from carrycost.digest.header import field_names, table_start
+from carrycost.digest.header import field_names, is_units_row, table_start
 from carrycost.digest.paste import Paste
 from carrycost.digest.records import Record, Records
 
@@ -16,7 +16,7 @@ _TOP_ROWS = 30
 _SPAN_ROWS = 400
 _TOTAL = re.compile(r"(?:grand )?totals?:?|summe?|gesamt|合計|総計", re.IGNORECASE)
 _TRUNCATED = re.compile(r"\W*(?:\d+ \w+ truncated|truncated \d+|output truncated)", re.IGNORECASE)
-_NO_RECORD = re.compile(r"#|\(\d+ rows?\)|\d+ rows? in set")
+_NO_RECORD = re.compile(r"#|```|\(\d+ rows?\)|\d+ rows? in set")
 _LINK = re.compile(r"\[([^\[\]]*+)\]\(([^\s)]*+)\)")
 _HEADING = re.compile(r"#{1,6} +(.*)")
 _RAGGED = "rows with more or fewer cells than the header"
@@ -87,6 +87,9 @@ class DelimitedRecords(_RowRecords):
         start, has_header = table_start(top, grid.columns)
         self.header = field_names(top[start] if has_header else [""] * grid.columns)
         self._first = start + has_header
+        if has_header and is_units_row(top[self._first :]):
+            self._first += 1
+            self.context.append(f"Below the header: {one_line(' '.join(top[start + 1]), 200)}")
         self._note_title(cell for cells in top[:start] for cell in cells)
 
     def _rows(self) -> Iterator[list[str]]:

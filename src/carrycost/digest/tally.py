@@ -8,7 +8,7 @@ from itertools import islice
 from operator import mul
 from typing import Any, NamedTuple
 
-from carrycost.digest import trouble
+from carrycost.digest import spelling, trouble
 from carrycost.digest.numbers import EXACT
 from carrycost.digest.records import SEPARATOR, values_of
 from carrycost.digest.schema import MOST_FIELDS, Field, Schema
@@ -92,6 +92,9 @@ class Tally:
                 self.best += batch
                 if self._keep is not None:
                     self.best = heapq.nlargest(self._keep, self.best, key=self._order)
+        for column in self.columns.values():
+            if column.counts and column.field.kind == "text":
+                column.counts = spelling.merged(column.counts)
         self.best.sort(key=self._order, reverse=True)
 
     def _add_times(self, batch: list[Row]) -> None:

@@ -7,6 +7,10 @@ from typing import NamedTuple
 
 from carrycost.errors import InputError
 
+SERIAL = "serial"  # in place of a date order: the field counts days, as spreadsheets do
+
+_SERIAL_EPOCH = datetime(1899, 12, 30)
+_SERIAL_DAY = re.compile(r"[345]\d{4}(?:\.\d{1,12})?", re.ASCII)
 _EPOCH = datetime(1970, 1, 1)
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 # From 1995 to 2050. Outside it, a large number is more likely a size or an id.
@@ -47,6 +51,9 @@ def read_time(text: str, order: str | None = None, *, counted: bool = False) -> 
     try:
         if _ISO.fullmatch(text):
             return _moment(datetime.fromisoformat(text), text)
+        if order == SERIAL and is_serial_day(text):
+            time = _SERIAL_EPOCH + timedelta(seconds=round(float(text) * 86400))
+            return _moment(time, time.isoformat().removesuffix("T00:00:00"))
         if counted and text[:1].isdigit() and (moment := _from_digits(text)):
             return moment
         if period := _PERIOD.fullmatch(text):
@@ -58,6 +65,11 @@ def read_time(text: str, order: str | None = None, *, counted: bool = False) -> 
         return _from_words(text, order) if len(text) < 60 and _HAS_DATE.search(text) else None
     except (ValueError, OverflowError):
         return None
+
+
+def is_serial_day(text: str) -> bool:
+    """Whether this could be a spreadsheet's number for a day from 1982 to 2064."""
+    return _SERIAL_DAY.fullmatch(text) is not None
 
 
 def _moment(time: datetime, text: str) -> Moment:
