@@ -6,12 +6,14 @@ from enum import StrEnum
 from msgspec import Struct
 
 from carrycost.analysis.trace import Trace
+from carrycost.budget.cache import MINUTE
 from carrycost.budget.cache_rules import cache_rules
 from carrycost.model.session import Request, Role
 from carrycost.model.usage import Usage
 from carrycost.pricing.rates import UNKNOWN, Rates
 
 MIN_LOST_TOKENS = 1024  # less is rounding: caches work in steps, and most have this minimum
+_SHORTEST_LIFETIME = 5 * MINUTE  # from then on an automatic cache may evict an idle prefix
 
 
 class Cause(StrEnum):
@@ -23,6 +25,7 @@ class Cause(StrEnum):
     UNKNOWN = "unknown"
 
 
+_WHOLE_MISSES = (Cause.EXPIRED, Cause.MODEL_SWITCHED, Cause.COMPACTION)
 # Anthropic's `cache_miss_reason`. Its other values say only that it could not compare.
 _DIAGNOSES = {
     "model_changed": Cause.MODEL_SWITCHED,
@@ -38,7 +41,7 @@ class Loss(Struct, gc=False):
     request: int
     cause: Cause
     diagnosed: bool  # the cause is the provider's own
-    foreseeable: bool  # sizes, times, models and TTLs alone show that it had to happen
+    foreseeable: bool  # sizes, times, models and TTLs alone show that nothing was left to read
     tokens: int
     cached: int  # what a hit would have read
     excess: int | None  # money units over the price of reading those tokens
@@ -54,12 +57,15 @@ def losses(trace: Trace) -> Iterator[Loss]:
             continue
         cached = _readable(trace, index, request, usage)
         if (lost := cached - usage.cache_read) >= MIN_LOST_TOKENS:
-            seen, told = _seen_cause(trace, index, request), _DIAGNOSES.get(request.miss)
-            guess = Cause.COMPACTION if request.role is Role.COMPACTION else Cause.UNKNOWN
+            seen, told = _seen_cause(trace, index, request, usage), _DIAGNOSES.get(request.miss)
             if request.parent < 0:
                 told = None  # whatever else changed, the compaction made the rewrite necessary
             excess = _excess(lost, usage, rates) if rates else None
-            yield Loss(index, told or seen or guess, bool(told), bool(seen), lost, cached, excess)
+            cause, certain = (
+                told or seen or _likely_cause(trace, index, request),
+                seen in _WHOLE_MISSES,
+            )
+            yield Loss(index, cause, bool(told), certain, lost, cached, excess)
 
 
 def gap_before(trace: Trace, index: int) -> int | None:
@@ -76,10 +82,10 @@ def _readable(trace: Trace, index: int, request: Request, usage: Usage) -> int:
     requests = trace.bill.session.requests
     if request.parent < 0:
         return _left_in_cache(request, usage) if request.after >= 0 else 0
-    parent = requests[request.parent]
-    if parent.usage is None:
+    link = trace.links[index]
+    if link.billed_before < 0 or not (before := requests[link.billed_before]).usage:
         return 0
-    return min(_left_in_cache(parent, parent.usage), trace.layout.end[trace.links[index].base])
+    return min(_left_in_cache(before, before.usage), trace.layout.end[link.base], usage.prompt)
 
 
 def _left_in_cache(request: Request, usage: Usage) -> int:
@@ -94,7 +100,7 @@ def needs_marks(model: str) -> bool:
     return "claude" in model.lower()
 
 
-def _seen_cause(trace: Trace, index: int, request: Request) -> Cause | None:
+def _seen_cause(trace: Trace, index: int, request: Request, usage: Usage) -> Cause | None:
     if request.parent < 0:
         return Cause.COMPACTION
     link, before = trace.links[index], trace.links[request.parent]
@@ -103,9 +109,20 @@ def _seen_cause(trace: Trace, index: int, request: Request) -> Cause | None:
         return Cause.MODEL_SWITCHED
     if parent.time and link.time - before.time > before.ttl:
         return Cause.EXPIRED
-    if not link.edited:
+    # A cache that holds every prefix would have been read right up to an edit.
+    ends_early = 2 * usage.cache_read < trace.layout.end[link.common] - MIN_LOST_TOKENS
+    if not link.edited or (ends_early and not needs_marks(request.model)):
         return None
     return Cause.PREFIX_CHANGED if request.prefix != parent.prefix else Cause.HISTORY_REWRITTEN
+
+
+def _likely_cause(trace: Trace, index: int, request: Request) -> Cause:
+    if request.role is Role.COMPACTION:
+        return Cause.COMPACTION
+    promises_no_lifetime = not cache_rules(request.model).breakpoints
+    if promises_no_lifetime and (gap_before(trace, index) or 0) > _SHORTEST_LIFETIME:
+        return Cause.EXPIRED
+    return Cause.UNKNOWN
 
 
 def _excess(lost: int, usage: Usage, rates: Rates) -> int:

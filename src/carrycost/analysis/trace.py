@@ -21,6 +21,7 @@ class Link(Struct, gc=False):
     top: int
     time: int  # Unix milliseconds; where the log has none, the parent's
     ttl: int  # milliseconds, of the cache entry that this request leaves
+    billed_before: int = -1  # the thread's latest earlier request that has usage
     edited: bool = False  # the parent's prompt is not the start of this one
 
 
@@ -32,23 +33,30 @@ class Trace(Struct):
 
 def trace_of(bill: Bill) -> Trace:
     layout = size_session(bill.session)
+    return Trace(bill, layout, links_of(bill.session.requests, layout))
+
+
+def links_of(requests: list[Request], layout: Layout) -> list[Link]:
     links: list[Link] = []
-    for index, request in enumerate(bill.session.requests):
+    for index, request in enumerate(requests):
         top = layout.top[index]
         parent = links[request.parent] if request.parent >= 0 else None
-        ttl = _ttl(request, parent, bill.session.requests)
+        same_model = parent and requests[request.parent].model == request.model
+        ttl = ttl_of(request, parent.ttl if parent and same_model else 0)
         if parent is None:
             fixed = _fixed_end(layout, top)
             links.append(Link(fixed, EMPTY, EMPTY, top, request.time, ttl))
             continue
         common = _common(layout.below, top, parent.top)
         link = Link(parent.fixed, common, common, top, request.time or parent.time, ttl)
+        is_billed = requests[request.parent].usage is not None
+        link.billed_before = request.parent if is_billed else parent.billed_before
         if common != parent.top:
             link.edited, link.base = True, _carried_end(layout, index, request, common)
             if common < parent.fixed:
                 link.fixed = _fixed_end(layout, top)
         links.append(link)
-    return Trace(bill, layout, links)
+    return links
 
 
 def slots_between(layout: Layout, base: int, top: int) -> list[int]:
@@ -60,7 +68,7 @@ def slots_between(layout: Layout, base: int, top: int) -> list[int]:
     return slots[::-1]
 
 
-def _ttl(request: Request, parent: Link | None, requests: list[Request]) -> int:
+def ttl_of(request: Request, inherited: int = 0) -> int:
     """A request that writes nothing shows no TTL, and is taken to keep its parent's."""
     usage = request.usage
     if usage and usage.cache_write:
@@ -68,8 +76,8 @@ def _ttl(request: Request, parent: Link | None, requests: list[Request]) -> int:
             return HOUR
         if 2 * usage.cache_write_12h > usage.cache_write:
             return 12 * HOUR
-    elif parent and requests[request.parent].model == request.model:
-        return parent.ttl
+    elif inherited:
+        return inherited
     return cache_rules(request.model).ttls[0].milliseconds
 
 

@@ -1,0 +1,1 @@
+"""Replay logged requests through a model of the cache, under another policy."""
