@@ -151,7 +151,14 @@ def test_the_compaction_call_outside_the_jsonl_files_is_counted_and_carries():
     record.write_text(calls.text())
     profile = profile_of()
     assert buckets(profile.totals) == (4, 70, 2560, 2520, 70)
+    assert profile.warnings == []
     assert rows(profile)["Bash ls"].amplified_tokens == 2 * 500
+
+
+def test_a_compaction_whose_call_is_not_logged_is_a_stated_limit():
+    log = ClaudeLog().user().ask(write=1000).compact().user().ask(write=1040)
+    (warning,) = profile_of(log).warnings
+    assert "did not log the usage of some compactions" in warning
 
 
 def test_the_compaction_call_in_an_agent_file_carries_the_sessions_items():

@@ -12,8 +12,6 @@ import re
 from pathlib import Path
 
 from carrycost.model.session import Log
-from carrycost.readers.claude_code.transcript import Transcript
-from carrycost.readers.lines import Skips
 from carrycost.readers.reader import ReadOptions
 
 NAME = "claude-code"
@@ -47,6 +45,9 @@ def side_files(path: Path) -> list[Path]:
 
 
 def read(path: Path, options: ReadOptions) -> Log:
+    from carrycost.readers.claude_code.transcript import Transcript
+    from carrycost.readers.lines import Skips
+
     paths = [path, *side_files(path)]
     skips = Skips()
     transcript = Transcript(options, skips)

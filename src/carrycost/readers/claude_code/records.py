@@ -1,11 +1,11 @@
 """The fields of Claude Code's records that carrycost needs. Decoding skips all others."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-Count = Annotated[int, Meta(ge=0, le=10**10)] | None
+from carrycost.readers.counts import Count
 
 
 class CacheCreation(Struct, gc=False):

@@ -28,6 +28,7 @@ _BOOKKEEPING = frozenset((
 # Accepting a plan can clear the context, although the log's tree goes on unbroken.
 _PLAN_IN_A_CLEARED_CONTEXT = "Implement the following plan:\n\n"
 _CLEARED_RESULT_TOKENS = 8  # the marker that takes a cleared result's place
+_UNLOGGED = "Claude Code did not log the usage of some compactions, so their cost is left out"
 _MOST_ITEMS_IN_A_WINDOW = 20_000  # bounds the search for what a compaction names
 
 
@@ -53,7 +54,7 @@ class Transcript:
         self._latest: dict[str, Turn] = {}  # by thread
         self._answers: dict[str, _Answer] = {}
         self._reused_keys: set[str] = set()
-        self._user_line = self._prompt_line = 0
+        self._user_line = self._prompt_line = self._compactions = 0
         self._calls: dict[str, dict[str, Any]] = {}  # side calls that await their usage
         self._began: dict[str, str | None] = {}  # by session id; a resumed log holds several
         self._session = Session("", "", "", 0, self._requests, self._items.all)
@@ -91,6 +92,8 @@ class Transcript:
             return []
         session.agent, session.id = agent, session.id or file_name
         session.began = milliseconds(self._began.get(session.id)) or self._requests[0].time
+        if self._compactions and self._compactions > sum(map(_compacts, self._requests)):
+            session.unlogged = _UNLOGGED
         seen: Counter[str] = Counter()
         for request in self._requests if self._reused_keys else ():
             if request.key in self._reused_keys:  # only its time tells it from the others
@@ -273,6 +276,7 @@ class Transcript:
 
     def _system(self, record: Record, turn: Turn) -> Turn:
         if record.subtype == "compact_boundary":
+            self._compactions += not self._items.part
             before = self._turns.get(record.logical_parent_uuid or "") or self._latest.get("")
             turn = Turn(after=before.request if before else -1)
             if kept := record.compact_metadata and record.compact_metadata.preserved_messages:
@@ -290,3 +294,7 @@ class Transcript:
         items = self._items.all
         start = max(0, len(items) - _MOST_ITEMS_IN_A_WINDOW)
         return [index for index in range(start, len(items)) if wanted(items[index])]
+
+
+def _compacts(request: Request) -> bool:
+    return request.role is Role.COMPACTION
