@@ -1,0 +1,158 @@
+"""Pass lines both ways. A line that is not rewritten goes on byte for byte."""
+
+import json
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO, Any
+
+from carrycost.integrations.proxy.rewriter import Message, Rewriter
+from carrycost.integrations.proxy.upstream import Upstream
+from carrycost.store.hook_records import write_fault
+
+_GRACE_SECONDS = 2  # for a server to end by itself once its input is closed
+_ANSWER_SECONDS = 30  # for the answers that it still owes by then
+_LAST_LINE_SECONDS = 12  # its last line may take a digest's whole time limit
+_POLL_SECONDS = 0.05
+_CONNECTION_CLOSED = -32000  # the code that the MCP SDKs give this
+
+
+class Relay:
+    def __init__(
+        self, upstream: Upstream, rewriter: Rewriter, stdin: IO[bytes], stdout: IO[bytes]
+    ) -> None:
+        self._upstream, self._rewriter = upstream, rewriter
+        self._stdin, self._stdout = stdin, stdout
+        self._pending: dict[str | int | float, Message] = {}  # the client's open requests, by id
+        self._answering: set[object] = set()  # of those, the ones that the proxy answers itself
+        self._writing = threading.Lock()
+        self._ended: queue.SimpleQueue[str] = queue.SimpleQueue()
+
+    def stop(self) -> None:
+        """End the relay now. Safe to call from a signal handler."""
+        self._ended.put("stop")
+
+    def run(self) -> int:
+        """Relay until either side ends, and return the exit status for the proxy."""
+        answers = threading.Thread(target=self._from_server, daemon=True)
+        answers.start()
+        for work in (self._from_client, self._watch):
+            threading.Thread(target=work, daemon=True).start()
+        if (first := self._ended.get()) == "client":
+            self._let_finish(answers)
+        status = self._upstream.stop(_GRACE_SECONDS if first == "server" else 0)
+        answers.join(_GRACE_SECONDS if first == "stop" else _LAST_LINE_SECONDS)
+        ending = f"signal {-status}" if status < 0 else f"exit status {status}"
+        unanswered = list(self._pending)
+        if first == "server" and (status or unanswered):
+            write_fault("proxy", f"the MCP server {self._rewriter.name} ended with {ending}")
+        for identity in unanswered:
+            error = {"code": _CONNECTION_CLOSED, "message": f"The MCP server ended ({ending})."}
+            self._answer(identity, error=error)
+        if first != "server":
+            return max(status, 0)
+        return 128 - status if status < 0 else status or int(bool(unanswered))
+
+    def _let_finish(self, answers: threading.Thread) -> None:
+        """The client has no more to say. Wait for what it is owed, then for the server to end."""
+        started = time.monotonic()
+        deadline = started + _GRACE_SECONDS
+        while (now := time.monotonic()) < min(deadline, started + _ANSWER_SECONDS):
+            if self._answering or (self._pending and answers.is_alive()):
+                deadline = now + _GRACE_SECONDS
+            if not self._answering and self._upstream.process.poll() is not None:
+                return
+            with suppress(queue.Empty):
+                if self._ended.get(timeout=_POLL_SECONDS) == "stop":
+                    return
+
+    def _watch(self) -> None:
+        self._upstream.process.wait()  # its children may keep the pipe open after it has died
+        self._ended.put("server")
+
+    def _from_client(self) -> None:
+        server = self._upstream.stdin
+        with suppress(OSError):
+            for line in self._stdin:
+                if not self._take(line):
+                    with suppress(OSError):  # the server is gone, and `run` answers for it
+                        server.write(line)
+                        server.flush()
+        self._ended.put("client")
+        with suppress(OSError):
+            server.close()
+
+    def _take(self, line: bytes) -> bool:
+        """Note the line's requests. Return whether the proxy answers it itself."""
+        for message, alone in _messages(line):
+            identity, params = message.get("id"), message.get("params")
+            if message.get("method") == "notifications/cancelled" and isinstance(params, dict):
+                self._close(params.get("requestId"))
+            elif "method" in message and isinstance(identity, str | int | float):
+                self._pending[identity] = message
+                if alone and self._rewriter.answers(message):
+                    self._answering.add(identity)
+                    threading.Thread(target=self._answer_own, args=[message], daemon=True).start()
+                    return True
+        return False
+
+    def _answer_own(self, request: Message) -> None:
+        result = self._rewriter.answer(request)
+        if self._close(request["id"]):  # not cancelled
+            self._answer(request["id"], result=result)
+        self._answering.discard(request["id"])
+
+    def _from_server(self) -> None:
+        with suppress(OSError):
+            for line in self._upstream.stdout:
+                self._send(self._rewritten(line))
+        self._ended.put("server")
+
+    def _rewritten(self, line: bytes) -> bytes:
+        for message, alone in _messages(line):
+            if "method" in message:  # the server's own requests have ids of their own
+                if alone and self._rewriter.withholds(message):
+                    return b""
+            elif (request := self._close(message.get("id"))) and alone:
+                try:
+                    if (
+                        result := self._rewriter.result(request, message.get("result"))
+                    ) is not None:
+                        return _line({**message, "result": result})
+                except Exception as error:
+                    write_fault("proxy", error)
+        return line if line.endswith(b"\n") else line + b"\n"
+
+    def _close(self, identity: object) -> Message | None:
+        return (
+            self._pending.pop(identity, None) if isinstance(identity, str | int | float) else None
+        )
+
+    def _answer(self, identity: object, **outcome: object) -> None:
+        self._send(_line({"jsonrpc": "2.0", "id": identity, **outcome}))
+
+    def _send(self, line: bytes) -> None:
+        try:
+            with self._writing:
+                self._stdout.write(line)
+                self._stdout.flush()
+        except OSError:
+            self.stop()
+
+
+def _messages(line: bytes) -> Iterator[tuple[Message, bool]]:
+    """Yield each message, and whether it stands alone. A batch is noted but never rewritten."""
+    try:
+        value: Any = json.loads(line)
+    except (ValueError, RecursionError):
+        return
+    if isinstance(value, dict):
+        yield value, True
+    elif isinstance(value, list):
+        yield from ((message, False) for message in value if isinstance(message, dict))
+
+
+def _line(message: Message) -> bytes:
+    return json.dumps(message, separators=(",", ":")).encode() + b"\n"

@@ -1,0 +1,84 @@
+"""Which calls may have their result replaced. What the result holds is judged afterwards."""
+
+import os
+import re
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from carrycost.content.signature import call_signature
+from carrycost.settings.hook import HookSettings
+
+RAW_MARK = "carrycost:raw"
+DRILL_TOOL = "carrycost_drill"
+
+# The agent asked for these very lines, most often to edit them.
+_PRECISE_READERS = frozenset(
+    ["sed", "head", "tail", "nl", "bat", "less", "more", "grep", "egrep", "rg", "ag", "diff", "xxd"]
+)
+_PRECISE_GIT = ("git diff", "git show", "git blame", "git grep")
+_WHOLE_READERS = ("cat", "zcat", "type", "get-content")
+_DATA_FILE = re.compile(r"\.(?:csv|tsv|json|jsonl|ndjson|log)(?:\.gz)?$", re.IGNORECASE)
+_OWN = re.compile(r"carrycost(?:\.exe)?['\"]? +[a-z]|[/\\]saved[/\\]+[0-9a-f]{16}\.txt")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+_READS = frozenset(("read", "get", "view", "open", "cat", "fetch", "download"))
+_FILE_NOUNS = frozenset(("file", "contents", "blob", "diff", "patch", "source"))
+
+
+class Call(NamedTuple):
+    """`server` is None for the shell, and empty where the proxy was not told the server's name."""
+
+    tool: str
+    server: str | None
+    arguments: Mapping[str, object]
+
+    @property
+    def source(self) -> str:
+        """Return a command's signature, or `server:tool`."""
+        if self.server is None:
+            return call_signature(self.arguments)[0]
+        return f"{self.server}:{self.tool}"
+
+
+def may_replace(call: Call, settings: HookSettings) -> bool:
+    if settings.mode == "off" or is_left_alone(call):
+        return False
+    return _matches(call, settings.sources) and not _matches(call, settings.skip)
+
+
+def is_left_alone(call: Call) -> bool:
+    """Say whether no setting can have this call's result replaced."""
+    if call.server is not None:
+        return call.tool.endswith(DRILL_TOOL) or _reads_a_file(call.tool)
+    command = str(call.arguments.get("command", ""))
+    return RAW_MARK in command or bool(_OWN.search(command)) or is_precise(call.source)
+
+
+def is_precise(signature: str) -> bool:
+    """Say whether a command reads a file to work on, or prints several programs' output."""
+    program, _, subject = signature.partition(" ")
+    if program in _WHOLE_READERS and not _DATA_FILE.search(subject):
+        return True
+    return program in _PRECISE_READERS or signature.startswith(_PRECISE_GIT) or "; " in signature
+
+
+def _reads_a_file(tool: str) -> bool:
+    words = {word.lower() for word in _WORD.findall(tool)}
+    return {"read", "files"} <= words or bool(words & _READS and words & _FILE_NOUNS)
+
+
+def _matches(call: Call, patterns: tuple[str, ...]) -> bool:
+    source = call.source.lower()
+    names = [source]
+    if call.server is None:
+        names.append(f"{call.tool.lower()} {source}")  # as the profile prints it
+    for pattern in (pattern.strip().lower() for pattern in patterns):
+        if call.server == "" and ":" in pattern:
+            pattern = pattern[pattern.index(":") :]
+        if any(name == pattern or fnmatchcase(name, pattern) for name in names):
+            return True
+    return False
+
+
+def saved_id(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]

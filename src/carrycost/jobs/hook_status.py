@@ -1,0 +1,94 @@
+"""Is the hook in place, would the client heed it, and what has it done?"""
+
+import os
+import shlex
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec import Struct
+
+from carrycost.errors import InputError, require_one_of
+from carrycost.integrations.file_change import read_file
+from carrycost.integrations.hook.clients import ALTERNATIVES, CLIENTS, Client
+from carrycost.integrations.hook.settings_file import SettingsFile
+from carrycost.jobs.hook_faults import HookFault, hook_faults
+from carrycost.settings.hook import hook_settings
+from carrycost.store import hook_records
+
+
+class HookPlace(Struct, frozen=True):
+    scope: str
+    path: str
+    command: str
+
+
+class AgentHook(Struct, frozen=True):
+    agent: str
+    version: str | None  # of the client on the PATH
+    installed: list[HookPlace]
+    problems: list[str]  # each stops the hook from working
+
+
+class HookStatus(Struct, frozen=True):
+    """`replaced` and `observed` count results, the proxy's too. `verify` prices them."""
+
+    agents: list[AgentHook]
+    settings: dict[str, object] | None  # the [hook] section in force; None if it cannot be read
+    replaced: int
+    observed: int
+    latest: datetime | None
+    faults: list[HookFault]
+    warnings: list[str]
+
+
+def hook_status(agent: str | None = None, *, project: str | os.PathLike[str] = ".") -> HookStatus:
+    """Look at the user's and the project's settings of one agent, or of each that takes a hook."""
+    require_one_of("agent", agent or "codex", (*CLIENTS, *ALTERNATIVES))
+    folder = Path(project).absolute()
+    agents = [agent_status(CLIENTS[name], folder) for name in CLIENTS if agent in (None, name)]
+    warnings = [ALTERNATIVES[agent].reason] if agent in ALTERNATIVES else []
+    try:
+        settings = hook_settings(str(folder))._asdict()
+    except InputError as error:
+        settings, warnings = None, [*warnings, f"{error}; until then nothing is replaced"]
+    counts, latest = [0, 0], 0
+    for record in filter(None, hook_records.read(hook_records.Replaced)):
+        counts[record.observed] += 1
+        latest = max(latest, record.time)
+    when = datetime.fromtimestamp(latest // 1000, UTC) if latest else None
+    return HookStatus(agents, settings, counts[0], counts[1], when, hook_faults(), warnings)
+
+
+def agent_status(client: Client, project: Path) -> AgentHook:
+    version, places = client.version(), []
+    problems = list(filter(None, [client.version_problem(version)]))
+    # In the home folder, the project's file is the user's.
+    scopes = {client.settings_file(scope, project): scope for scope in reversed(client.scopes)}
+    for path, scope in scopes.items():
+        if not (text := read_file(path)) or text.isspace():
+            continue
+        try:
+            file = SettingsFile(client, path, text)
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        places += [HookPlace(scope, str(path), command) for command in file.commands()]
+        problems += [f"{path}: {problem}" for problem in client.setting_problems(file.document)]
+    problems += [
+        f"{place.path}: the hook's program is not found; install the hook again"
+        for place in places
+        if not _can_start(place.command)
+    ]
+    if len({place.command for place in places}) > 1:
+        problems.append("it is installed with two different commands, so both run; uninstall one")
+    return AgentHook(client.agent, version, places, problems)
+
+
+def _can_start(command: str) -> bool:
+    try:
+        program = shlex.split(command)[0]
+    except ValueError:
+        return False
+    # What only the client's shell can work out is taken on trust.
+    return "$" in program or "=" in program or bool(shutil.which(os.path.expanduser(program)))
