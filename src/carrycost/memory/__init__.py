@@ -7,7 +7,8 @@ memory.end_session(user, session, messages)
 
 from carrycost.memory.asking import Answer, Prompt
 from carrycost.memory.memory import Contents, Memory
-from carrycost.memory.packing import Passage, Recalled, pack
+from carrycost.memory.packing import Recalled, pack
+from carrycost.memory.passages import Passage
 from carrycost.memory.redis_store import RedisStore
 from carrycost.memory.sqlite_store import SQLiteStore
 from carrycost.memory.store import MemoryStore, Snapshot

@@ -1,7 +1,7 @@
 """One model call through the user's own SDK client. No SDK is imported."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from inspect import iscoroutinefunction, unwrap
 from typing import Any, Literal, NamedTuple
 
@@ -42,11 +42,10 @@ class Models(NamedTuple):
 def models_of(client: Any) -> Models:
     """Return how to ask through this client, and its provider's usual two models."""
     for path, ask, cheap, strong in _PROVIDERS:
-        method = client
-        for name in path.split("."):
-            method = getattr(method, name, None)
-        if method is not None:
-            return Models(partial(ask, _synchronous(method)), cheap, strong)
+        if method := reduce(lambda on, name: getattr(on, name, None), path.split("."), client):
+            _synchronous(method)
+            # The client itself is held, since Google's closes when it is collected.
+            return Models(partial(ask, client), cheap, strong)
     if callable(client):
         return Models(_synchronous(client))
     raise InputError(
@@ -75,9 +74,9 @@ def _synchronous(function: Any) -> Any:
     return function
 
 
-def _anthropic(create: Any, prompt: Prompt) -> Answer:
+def _anthropic(client: Any, prompt: Prompt) -> Answer:
     mark = {"cache_control": {"type": "ephemeral"}} if prompt.cache else {}
-    message = create(
+    message = client.messages.create(
         model=prompt.model,
         max_tokens=prompt.max_tokens,
         system=[{"type": "text", "text": prompt.instructions, **mark}],
@@ -87,9 +86,9 @@ def _anthropic(create: Any, prompt: Prompt) -> Answer:
     return Answer(text, message.stop_reason == "end_turn")
 
 
-def _openai(create: Any, prompt: Prompt) -> Answer:
+def _openai(client: Any, prompt: Prompt) -> Answer:
     """Chat Completions, which gateways and local servers also speak. Caching is automatic."""
-    (choice,) = create(
+    (choice,) = client.chat.completions.create(
         model=prompt.model,
         max_completion_tokens=prompt.max_tokens,
         messages=[
@@ -100,9 +99,11 @@ def _openai(create: Any, prompt: Prompt) -> Answer:
     return Answer(choice.message.content or "", choice.finish_reason == "stop")
 
 
-def _gemini(generate: Any, prompt: Prompt) -> Answer:
+def _gemini(client: Any, prompt: Prompt) -> Answer:
     config = {"system_instruction": prompt.instructions, "max_output_tokens": prompt.max_tokens}
-    response = generate(model=prompt.model, contents=prompt.text, config=config)
+    response = client.models.generate_content(
+        model=prompt.model, contents=prompt.text, config=config
+    )
     is_complete = bool(response.candidates) and response.candidates[0].finish_reason == "STOP"
     return Answer(response.text or "", is_complete)
 

@@ -3,13 +3,16 @@
 import json
 import time
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 
+from carrycost.content.estimate import estimate_tokens
 from carrycost.errors import InputError
 from carrycost.memory.asking import models_of
-from carrycost.memory.packing import Passage, Recalled, Shares, fill
+from carrycost.memory.packing import Count, Recalled, Shares, fill
+from carrycost.memory.passages import Passages
 from carrycost.memory.records import Preference, Records, load, update
 from carrycost.memory.sqlite_store import SQLiteStore
 from carrycost.memory.store import MemoryStore
@@ -72,18 +75,38 @@ class Memory:
         *,
         tokens: int = 30_000,
         shares: Shares = (),
-        passages: Iterable[Passage | tuple[str, float]] = (),
+        passages: Passages = (),
+        count: Count = estimate_tokens,
     ) -> Recalled:
         """Return the user's memory for this message, within `tokens`. No model is called.
 
         `shares` gives tokens to `preferences`, `summaries`, `episodes` and `passages`, as a
         policy's `memory_tiers` does. Tiers get their shares in that order, and then what the
-        others left. By default the first three have 40%, 40% and 20%.
+        others left. By default the first three have 12,000 tokens, 40% and 20%.
         """
         if not isinstance(message, str):
             raise InputError(f"message is a {type(message).__name__}; pass its text")
         records = load(self.store, _name("user", user), _TIERS)
-        return fill(records, message, tokens, shares, passages, self._max_episodes)
+        return fill(records, message, tokens, shares, passages, self._max_episodes, count)
+
+    def of(
+        self, user: str, *, retrieve: Callable[[str], Passages] | None = None
+    ) -> Callable[[Any], Recalled]:
+        """Return the user's memory as a budget takes it: `scope(memory=memory.of(user))`.
+
+        It fills the budget's allowance by its policy's shares. `retrieve` gives the passages for
+        a message, and is called once for each.
+        """
+        _name("user", user)
+        found = lru_cache(maxsize=1)(lambda message: list(retrieve(message) if retrieve else ()))
+        return lambda turn: self.recall(
+            user,
+            turn.message,
+            tokens=turn.allowance,
+            shares=turn.policy.memory_tiers,
+            passages=found(turn.message),
+            count=turn.count,
+        )
 
     def end_session(
         self, user: str, session: str, messages: Iterable[object], *, defer: bool = False

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 WORD = 1.0  # the weight of a term that is a word
-_FRAGMENT = 0.4  # of one that may be only part of a word, or straddle two
+_FRAGMENT = 0.5  # of one that may be only part of a word, or straddle two
 
 _HAN = r"\u3400-\u9fff\U00020000-\U0003ffff々"
 _UNSPACED = r"\u0e00-\u0eff\uac00-\ud7af"  # Thai and Lao; Korean, whose particles attach

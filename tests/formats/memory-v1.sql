@@ -1,0 +1,13 @@
+PRAGMA application_id = 1667460453;
+PRAGMA user_version = 1;
+BEGIN TRANSACTION;
+CREATE TABLE entries (user TEXT NOT NULL, section TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, UNIQUE (user, section, key));
+INSERT INTO "entries" VALUES('ann','preferences','language','{"value":"ja","time":1796119200.0}');
+INSERT INTO "entries" VALUES('ann','pending','session:s3','{"transcript":"User: hi\n\n","time":1796119200.0,"holder":"","not_before":0,"failures":0,"cut_offs":0}');
+INSERT INTO "entries" VALUES('ann','seen','s3','"1007d2102edb"');
+INSERT INTO "entries" VALUES('ann','summaries','s2','{"text":"Asked about trains.","time":1796032800.0}');
+INSERT INTO "entries" VALUES('ann','episodes','0','{"text":"猫を飼っている。","keywords":"cat, pet","since":1793440800.0,"time":1794045600.0}');
+CREATE TABLE users (user TEXT PRIMARY KEY, revision TEXT NOT NULL) WITHOUT ROWID;
+INSERT INTO "users" VALUES('ann','95daf5aca43d9134fa97d031');
+CREATE INDEX waiting ON entries (user) WHERE section = 'pending';
+COMMIT;

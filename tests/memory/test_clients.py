@@ -1,0 +1,86 @@
+"""Memory through the makers' own SDKs."""
+
+import pytest
+
+from carrycost import InputError, Usage
+from carrycost.memory import Memory
+from carrycost.pricing.book import PriceBook
+from tests.support.memory import live, said
+from tests.support.provider import Reply
+from tests.support.provider_server import Broken, ProviderServer
+
+SDKS = ["anthropic", "openai", "gemini"]
+_CUT_OFF = {
+    "anthropic": lambda answer: answer.update(stop_reason="max_tokens"),
+    "openai": lambda answer: answer["choices"][0].update(finish_reason="length"),
+    "gemini": lambda answer: answer["candidates"][0].update(finishReason="MAX_TOKENS"),
+}
+
+
+@pytest.fixture
+def provider():
+    with ProviderServer(reply=lambda body: Reply("A note.")) as server:
+        yield server
+
+
+def client_of(sdk, provider):
+    if sdk == "anthropic":
+        import anthropic
+
+        return anthropic.Anthropic(base_url=provider.url, api_key="test", max_retries=0)
+    if sdk == "openai":
+        import openai
+
+        return openai.OpenAI(base_url=f"{provider.url}/v1", api_key="test", max_retries=0)
+    from google import genai
+
+    return genai.Client(api_key="test", http_options={"base_url": provider.url})
+
+
+@pytest.mark.parametrize("sdk", SDKS)
+def test_a_cheap_model_summarises_and_a_strong_one_merges(sdk, provider):
+    memory = Memory(client_of(sdk, provider))
+    live(memory, "ann", *"abcdefgh")
+    assert memory.contents("ann").episodes == ["A note."]
+    *cheap, strong = (received.body["model"] for received in provider.received)
+    assert len(cheap) == 8
+    prices = [PriceBook().cost(model, 0, Usage(1000)) for model in (*set(cheap), strong)]
+    assert 5 * prices[0] < prices[1]
+
+
+@pytest.mark.parametrize("sdk", SDKS)
+def test_an_error_a_broken_connection_and_a_cut_off_each_lose_nothing(sdk, provider, clock):
+    memory, whole = Memory(client_of(sdk, provider), clock=clock), provider.answer
+    provider.script = [400, Broken()]
+    rounds = [memory.end_session("ann", "s", said("apples")), memory.catch_up()]
+    provider.answer = lambda *call: (_CUT_OFF[sdk](answer := whole(*call)), answer)[1]
+    rounds.append(memory.catch_up())
+    assert [(len(one.errors), one.waiting) for one in rounds] == [(1, 1)] * 3
+    assert "cut off" in rounds[2].errors[0]
+    provider.answer = whole
+    clock.now += 120
+    assert memory.catch_up().summaries == 1
+    assert "apples" in str(provider.received[-1].body)
+
+
+def test_the_models_are_settings_and_arguments_win(provider, home):
+    (home / "carrycost.toml").write_text('[memory]\nsummary_model = "a"\nepisode_model = "b"')
+    live(Memory(client_of("anthropic", provider), episode_model="c"), "ann", *"abcdefgh")
+    assert [received.body["model"] for received in provider.received[-2:]] == ["a", "c"]
+
+
+def test_an_sdks_own_message_objects_are_read(provider):
+    client = client_of("anthropic", provider)
+    answer = client.messages.create(model="m", max_tokens=9, messages=said("hi")[:1])
+    memory = Memory(client)
+    memory.end_session("ann", "s", [answer], defer=True)
+    assert memory.contents("ann").transcripts == ["Assistant: A note.\n\n"]
+
+
+def test_an_async_client_is_refused_with_the_remedy(provider):
+    import anthropic
+    import openai
+
+    for kind in (anthropic.AsyncAnthropic, openai.AsyncOpenAI):
+        with pytest.raises(InputError, match=r"asyncio\.to_thread"):
+            Memory(kind(base_url=provider.url, api_key="test"))
