@@ -8,7 +8,7 @@ from carrycost.analysis.found import Found, Term
 from carrycost.analysis.layout import Layout
 from carrycost.analysis.sizing import size_session
 from carrycost.analysis.sources import SourceKey, extras, priced_part, source_key
-from carrycost.model.session import Item
+from carrycost.model.session import Item, Kind
 from carrycost.pricing.rates import RATE_NAMES, Rates
 
 _LANE_BITS = 96  # room for any token count
@@ -19,7 +19,12 @@ def find(bills: Iterable[Bill], key: SourceKey) -> list[Found]:
 
 
 def _items(bill: Bill, key: SourceKey) -> Iterator[Found]:
-    session, layout = bill.session, size_session(bill.session)
+    session = bill.session
+    if key.kind is Kind.TOOL_RESULT and not any(
+        item.signature == key.signature and item.tool == key.tool for item in session.items
+    ):
+        return  # without sizing the session, which is most of the work
+    layout = size_session(session)
     wanted = [
         i
         for i, item in enumerate(layout.items)

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from msgspec import Struct
 
+from carrycost.analysis.digest_saving import DigestSaving
 from carrycost.analysis.ranking import Source
 
 
@@ -45,3 +46,4 @@ class Explanation(Struct, frozen=True):
     occurrences: list[Occurrence]
     omitted: int
     warnings: list[str]
+    digest: DigestSaving | None = None  # where a digest would have made the results smaller

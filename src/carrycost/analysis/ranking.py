@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from carrycost.analysis.digest_saving import DigestSaving
 from carrycost.analysis.labels import PARTS, label, part_of
 from carrycost.analysis.sources import Amount, SourceKey, Tally, source_id
 from carrycost.analysis.totals import Totals
@@ -68,6 +69,7 @@ class Profile(Struct, frozen=True):
     first: datetime | None
     last: datetime | None
     warnings: list[str]
+    digests: list[DigestSaving] = []  # for the first bulk sources, if asked for
 
 
 def key_of(source: Source) -> SourceKey:

@@ -33,4 +33,7 @@ def command(source: str, logs: Logs, top: int | None, as_json: bool) -> None:
     else:
         from carrycost.reports.explain import print_explanation
 
-        print_explanation(explanation, logs.command("advise"))
+        following = ("verify", "--source", explanation.source.id)
+        print_explanation(
+            explanation, logs.command(*following if explanation.digest else ["advise"])
+        )

@@ -46,6 +46,12 @@ _GROUPS = (
     metavar="N",
     help=f"Only the first N rows.  [default: {ROWS_FOR_A_PERSON}; all in JSON and CSV]",
 )
+@click.option(
+    "--digests/--no-digests",
+    default=None,
+    help="Try the digest on the first bulk sources, and quote their commands.  "
+    "[default: in the table]",
+)
 @log_flags
 @format_option("csv", "markdown")
 def command(logs: Logs, output_format: str, top: int | None, **view: Any) -> None:
@@ -57,6 +63,8 @@ def command(logs: Logs, output_format: str, top: int | None, **view: Any) -> Non
 
     if top is None and output_format in ("table", "markdown"):
         top = ROWS_FOR_A_PERSON
+    if view["digests"] is None:
+        view["digests"] = output_format == "table"
     try:
         with logs.options() as options:
             result = profile(logs.paths, top=top, **view, **options)

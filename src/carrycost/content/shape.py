@@ -19,6 +19,7 @@ SHAPES = (
 )  # fmt: skip
 MIN_CHARS = 2000
 MIN_ROWS = 5
+MARK = "[carrycost digest]"  # opens a digest, whose rows would otherwise pass for a table
 
 _AGREEMENT = 0.7  # of the rows must have the commonest number of columns
 _TABLE_SHARE = 0.6  # below this share of its characters, a document has tables but is not one
@@ -65,6 +66,8 @@ def judge(text: str, min_chars: int = MIN_CHARS) -> Verdict:
 
 def recognise(body: str, *, min_rows: int = MIN_ROWS, min_columns: int = 3) -> Verdict:
     """Judge a tool's own output, of any length. `min_columns` is for CSV, and a ruled table."""
+    if is_digest(body):
+        return Verdict(None, "Not bulk: it is a digest already.")
     json = find_json(body)
     if json and json.sampled >= min_rows and json.objects > json.sampled / 2:
         return _json_verdict(json)
@@ -84,6 +87,11 @@ def recognise(body: str, *, min_rows: int = MIN_ROWS, min_columns: int = 3) -> V
         or _aligned(filled, min_rows, min_columns)
         or Verdict(None, f"Not bulk: under 70% of {len(filled)} lines read have like columns.")
     )
+
+
+def is_digest(text: str) -> bool:
+    """An exit code or a client's wrapping may stand above it."""
+    return text.startswith(MARK) or text.find(f"\n{MARK}", 0, 400) >= 0
 
 
 def is_diff(text: str) -> bool:

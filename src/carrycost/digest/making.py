@@ -3,14 +3,14 @@
 import os
 from itertools import islice
 
-from carrycost.content.shape import MIN_CHARS, Verdict, recognise
+from carrycost.content.shape import MIN_CHARS, Verdict, is_digest, recognise
 from carrycost.content.shape_delimited import measure_grid
 from carrycost.content.shape_json import find_json, plain_array
 from carrycost.digest.options import Query, Request, Roles
 from carrycost.digest.page import NothingToGain
 from carrycost.digest.paste import Paste
 from carrycost.digest.records import Records
-from carrycost.digest.result import MARK, Digest
+from carrycost.digest.result import Digest
 
 NOT_SAVED = "The full data was not saved."
 _NO_QUERY, _NO_ROLES = Query(), Roles()
@@ -100,7 +100,7 @@ def _judge(paste: Paste, delimiter: str | None = None, *, asked: bool = False) -
     if delimiter:
         grid = measure_grid(list(islice(paste.lines(), 400)), delimiter)
         return Verdict("tsv" if delimiter == "\t" else "csv", "The delimiter was given.", grid)
-    if paste.head.startswith(MARK):
+    if is_digest(paste.head):
         return Verdict(None, "It is a digest already.")
     if (verdict := recognise(paste.head)).shape:
         return verdict

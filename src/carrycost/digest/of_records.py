@@ -48,7 +48,7 @@ def digest_records(paste: Paste, records: Records, shape: str, request: Request)
     page = Page(paste, request, what, selection.total, tally.matched, partial)
     _write_essentials(page, paste, records, schema, tally)
     doubts = tuple(islice(facts.doubts(tally), _DOUBTS))
-    for doubt in doubts:
+    for doubt in doubts if tally.matched else selection.hints():
         page.add(CONTEXT, f"Note: {doubt}", page.room // 2)
     if groups:
         for fact in facts.field_facts(schema, tally, [amount]) if amount else []:

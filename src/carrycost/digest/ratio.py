@@ -52,9 +52,5 @@ def measure(summarise: Callable[[str], str], sample: str | None = None) -> Ratio
     return Ratio(estimate_tokens(text), estimate_tokens(summarise(text)))
 
 
-def capped(text: str) -> str:
-    return digest(text).text
-
-
 def uncapped(text: str) -> str:
     return digest(text, max_chars=None, item_cap=None, latest=None).text

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import NamedTuple
 
-MARK = "[carrycost digest]"
+from carrycost.content.shape import MARK as MARK
 
 
 class FieldSummary(NamedTuple):

@@ -3,9 +3,11 @@
 import heapq
 import operator
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from carrycost.content.printable import one_line
 from carrycost.digest.numbers import NumberStyle
 from carrycost.digest.options import Query, pattern, row_range
 from carrycost.digest.records import Record, Records, values_of
@@ -16,6 +18,7 @@ from carrycost.errors import InputError
 
 _CONDITION = re.compile(r"(.+?)(!=|<=|>=|==?|<|>)(.*)", re.DOTALL)
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_HINTED_VALUES = 6
 _REMEMBERED_TIMES = 10_000
 
 Test = Callable[[Record], bool]
@@ -44,6 +47,7 @@ class Selection:
             doubts = [f"{name}: {d}" for name in schema.values if (d := schema.field(name).doubt)]
             remedy = doubts[0] if doubts else "name one with --time-field"
             raise InputError(f"--since and --until need a time field, and none was read; {remedy}")
+        self._where = query.where
         self.total = 0
 
     def __iter__(self) -> Iterator[Row]:
@@ -52,6 +56,16 @@ class Selection:
         latest = heapq.nlargest(self._limit, (row[:2] for row in self._matching()))
         kept = {number for _, number in latest}
         return (row for row in self._matching() if row.number in kept)
+
+    def hints(self) -> Iterator[str]:
+        """Say what the fields in the conditions do hold, for when nothing matches."""
+        for match in filter(None, map(_CONDITION.fullmatch, self._where)):
+            name, wanted = self._schema.resolve(match[1], "--where"), match[3].strip().lower()
+            counts = Counter(self._schema.values.get(name, ()))
+            alike = sorted(counts, key=lambda text: (wanted not in text.lower(), -counts[text]))
+            if alike:
+                listed = ", ".join(one_line(text, 40) for text in alike[:_HINTED_VALUES])
+                yield f"{one_line(name, 60)} has values such as {listed}"
 
     def _matching(self) -> Iterator[Row]:
         rows, tests, window, parts = self._rows, self._tests, self._window, self._schema.time

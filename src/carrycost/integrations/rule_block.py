@@ -10,7 +10,11 @@ VERSION = 1
 
 _START = re.compile(r"(?:^|(?<=\ufeff))<!-- carrycost:rule v(\d{1,6})\b[^\n]*?-->", re.MULTILINE)
 _END = re.compile(r"^<!-- /carrycost:rule -->", re.MULTILINE)
-_FIGURES = re.compile(r"Measured on (.{1,300}?): (\d[\d,]{0,19}) -> (\d[\d,]{0,19}) tokens")
+_COMMAND = "carrycost digest"
+_FIGURES = re.compile(
+    r"(?:Measured on (.{1,300}?): )?(?<![\d,])(\d[\d,]{0,19})(?: tokens)? (?:->|→|to) "
+    r"(\d[\d,]{0,19}) tokens"
+)
 _BLOCK = """\
 <!-- carrycost:rule v{version} (`carrycost rule` rewrites this block) -->
 ## Bulk data
@@ -51,11 +55,26 @@ def find_block(text: str, name: str) -> RuleBlock | None:
     if int(starts[0][1]) > VERSION:
         raise InputError(f"{name}, line {line}: a newer carrycost wrote this block; upgrade")
     start, end = starts[0].start(), ends[0].end()
-    figures = None
-    if quoted := _FIGURES.search(text, start, end):
-        before, after = (int(number.replace(",", "")) for number in quoted.group(2, 3))
-        figures = RuleFigures(before, after, quoted[1])
-    return RuleBlock(start, end, line, figures)
+    return RuleBlock(start, end, line, _figures(text[start:end]))
+
+
+def find_rule(text: str, name: str) -> RuleBlock | None:
+    """Return the block if it still names the digest, or else a rule in the team's own words."""
+    block = find_block(text, name)
+    if block and _COMMAND in text[block.start : block.end]:
+        return block
+    if (start := text.find(_COMMAND)) < 0:
+        return None
+    top, end = max(0, text.rfind("\n#", 0, start)), text.find("\n#", start)
+    end = len(text) if end < 0 else end
+    return RuleBlock(top, end, text.count("\n", 0, start) + 1, _figures(text[top:end]))
+
+
+def _figures(rule: str) -> RuleFigures | None:
+    if not (quoted := _FIGURES.search(rule)):
+        return None
+    before, after = (int(number.replace(",", "")) for number in quoted.group(2, 3))
+    return RuleFigures(before, after, quoted[1] or "a sample")
 
 
 def with_block(text: str, name: str, figures: RuleFigures) -> str:

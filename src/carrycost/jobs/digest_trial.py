@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from carrycost.analysis.digest_saving import Trial
+from carrycost.analysis.digest_command import digest_command
+from carrycost.analysis.digest_saving import DigestSaving, Trial, digest_saving
 from carrycost.analysis.found import Found, costliest_first
 from carrycost.content.estimate import estimate_tokens
 from carrycost.content.weight import weigh
@@ -38,6 +39,22 @@ def try_digests(
                 sizes[loaded.text] = estimate_tokens(made), weigh(made)
             trials.append(Trial(one, *sizes[loaded.text], loaded.call))
     return trials
+
+
+def price_digest(
+    source_id: str,
+    found: Sequence[Found],
+    options: ReadOptions,
+    *,
+    most: int | None = None,
+    log_bytes: int | None = None,
+    hide_secrets: bool = False,
+) -> DigestSaving:
+    """Return what the digest would have saved on one source, and the command for it."""
+    trials = try_digests(found, options, most=most, log_bytes=log_bytes)
+    call = next((trial.call for trial in trials if trial.call), None)
+    command = digest_command(call, hide_secrets=hide_secrets) if call else None
+    return digest_saving(source_id, command, found, trials, digest_settings())
 
 
 def _within(found: list[Found], log_bytes: int | None) -> Iterator[Found]:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Unpack
 
 from carrycost.analysis.calendar import moment
+from carrycost.analysis.digest_saving import DigestSaving
 from carrycost.analysis.evidence import find
 from carrycost.analysis.explanation import Explanation, Occurrence, Step
 from carrycost.analysis.found import Found, Term, costliest_first
@@ -13,6 +14,7 @@ from carrycost.analysis.ranking import Source, key_of, rank
 from carrycost.content.printable import printable
 from carrycost.content.shape import judge
 from carrycost.errors import InputError
+from carrycost.jobs.digest_trial import price_digest
 from carrycost.jobs.history import History, LogOptions, Paths, open_history
 from carrycost.jobs.profile import tally_of
 from carrycost.jobs.texts import Text, texts_of
@@ -23,6 +25,7 @@ from carrycost.readers.reader import Call
 _EXCERPT_CHARS = 400
 _CALL_CHARS = 2000
 _CANDIDATES_SHOWN = 8
+_DIGESTED_RESULTS = 100
 
 
 def explain(
@@ -45,7 +48,14 @@ def explain(
             [_occurrence(one, text, history) for one, text in zip(shown, texts, strict=True)],
             len(found) - len(shown),
             [*history.warnings(), *whole.meter.warnings()],
+            _digest(history, row, found),
         )
+
+
+def _digest(history: History, source: Source, found: list[Found]) -> DigestSaving | None:
+    if not source.bulk:
+        return None
+    return price_digest(source.id, found, history.read_options, most=_DIGESTED_RESULTS)
 
 
 def pick_source(wanted: str, sources: list[Source]) -> Source:

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from carrycost.content.estimate import estimate_tokens
-from carrycost.digest import command_footer, digest
-from carrycost.digest.saving import saved_path
+from carrycost.digest.configured import as_printed
 from carrycost.errors import InputError
 from carrycost.integrations.file_change import FileChange, read_file
-from carrycost.integrations.rule_block import RuleFigures, find_block, with_block
+from carrycost.integrations.rule_block import RuleFigures, find_rule, with_block
 from carrycost.settings.digest import digest_settings
 
 RULE_FILES = (
@@ -64,28 +63,23 @@ def rule(
 def find_rules(
     folder: str | os.PathLike[str] = ".", files: Iterable[str | os.PathLike[str]] = ()
 ) -> list[FoundRule]:
-    """Return the rule blocks in `files`, or else in the rule files of `folder`."""
+    """Return the rules in `files`, or else in the rule files of `folder`."""
     paths = _distinct(map(Path, files)) or _usual_files(Path(folder))
-    blocks = ((path, find_block(read_file(path) or "", str(path))) for path in paths)
+    blocks = ((path, find_rule(read_file(path) or "", str(path))) for path in paths)
     return [FoundRule(path, block.line, block.figures) for path, block in blocks if block]
+
+
+def read_sample(path: str | os.PathLike[str], encoding: str) -> str:
+    try:
+        return Path(path).read_bytes().decode(encoding)
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"{path}: {error}; pass the file's --encoding") from None
 
 
 def measure_sample(path: str | os.PathLike[str], *, encoding: str = "utf-8") -> RuleFigures:
     """Return the tokens of a file and of the digest that `carrycost digest` prints for it."""
-    data = Path(path).read_bytes()
-    try:
-        text = data.decode(encoding)
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"{path}: {error}; pass the file's --encoding") from None
-    settings = digest_settings()
-    made = digest(
-        text,
-        max_chars=settings.max_chars,
-        item_cap=settings.item_cap,
-        latest=settings.latest,
-        min_chars=settings.min_chars,
-        footer=command_footer(saved_path(data)),
-    )
+    text = read_sample(path, encoding)
+    made = as_printed(text, digest_settings())
     if not made.changed:
         raise InputError(f"{path} gets no digest, so it shows no saving. {made.reason}")
     return RuleFigures(estimate_tokens(text), estimate_tokens(made.text), Path(path).name)

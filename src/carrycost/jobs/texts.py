@@ -9,6 +9,7 @@ from carrycost.analysis.found import Found
 from carrycost.model.session import Item
 from carrycost.readers.reader import Call, ReadOptions
 from carrycost.readers.registry import reader_for
+from carrycost.store.entry import EXPORTED
 
 
 class Text(NamedTuple):
@@ -21,6 +22,8 @@ def load_texts(
     agent: str, path: str, wanted: Callable[[Item], bool], options: ReadOptions
 ) -> list[Text] | None:
     """Return the wanted items of one log (`Bill.paths[0]`), or None if the log is gone."""
+    if path.startswith(EXPORTED):
+        return None
     texts: list[Text] = []
 
     def keep(item: Item, text: str, call: Call | None) -> None:
@@ -48,6 +51,8 @@ def texts_of(found: Sequence[Found], options: ReadOptions) -> list[Text | str]:
         gone = "the evidence is gone: the log " + (
             "was deleted" if loaded is None else "has changed"
         )
+        if path.startswith(EXPORTED):
+            gone = "the evidence is on the machine that exported it: exports hold no text"
         for index in indexes:
             texts[index] = by_place.get(_place(found[index].item), gone)
     return texts

@@ -5,6 +5,7 @@ from rich.cells import cell_len, set_cell_size
 from carrycost.analysis.explanation import Explanation, Occurrence, Step
 from carrycost.content.printable import one_line
 from carrycost.model.session import Kind
+from carrycost.reports.digest_saving import print_saving
 from carrycost.reports.figures import counted, money, percent
 from carrycost.reports.terminal import Terminal
 
@@ -50,6 +51,9 @@ def print_explanation(explanation: Explanation, next_command: str) -> None:
     out.say()
     if explanation.omitted:
         out.say(f"… and {explanation.omitted:,} more; --top N shows them.", "dim")
+    if explanation.digest:
+        print_saving(out, explanation.digest, source, "A digest")
+        out.say()
     out.verbatim(f"Next: {next_command}")
 
 

@@ -4,6 +4,7 @@ from msgspec import structs
 
 from carrycost.analysis.ranking import Profile, Source
 from carrycost.analysis.totals import Totals
+from carrycost.reports.digest_saving import print_saving
 from carrycost.reports.figures import counted, money, percent, tokens
 from carrycost.reports.table import Column, Table, csv_text, markdown_table, markdown_text
 from carrycost.reports.terminal import Terminal
@@ -33,6 +34,10 @@ def print_profile(profile: Profile, next_command: str | None) -> None:
         out.table(_sources(profile))
     for note in _notes(profile):
         out.say(note, "dim")
+    named = {source.id: source for source in profile.sources}
+    for saving in profile.digests:
+        out.say()
+        print_saving(out, saving, named[saving.source], f"A digest of {saving.source}")
     if next_command:
         out.say()
         out.verbatim(f"Next: {next_command}")

@@ -1,0 +1,68 @@
+import shlex
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from carrycost.cli.log_flags import Logs, log_flags
+from carrycost.cli.output import EXIT_FAILED_CHECK, json_option, print_json, warn
+from carrycost.errors import InputError, NoLogsError
+
+if TYPE_CHECKING:
+    from carrycost.analysis.verification import Verification
+
+
+@click.command("verify")
+@click.option("--source", metavar="ID", help="A row of `profile`.  [default: the top bulk source]")
+@click.option("--sample", type=click.Path(dir_okay=False), help="Measure on this file too.")
+@click.option("--encoding", default="utf-8", show_default=True, help="The sample's encoding.")
+@click.option(
+    "--model",
+    metavar="NAME",
+    help="Price the sample at this model's rates.  [default: claude-sonnet-4-6]",
+)
+@click.option(
+    "--requests", type=int, metavar="N", help="Price it as carried by N requests.  [default: 50]"
+)
+@click.option(
+    "--rules",
+    "rule_files",
+    metavar="FILE",
+    multiple=True,
+    help="Look for the rule here.  [default: this folder's rule files]",
+)
+@log_flags
+@json_option
+def command(logs: Logs, as_json: bool, **flags: Any) -> None:
+    """Check that a replacement is finished, and whether it is used.
+
+    Exits 1 unless the source was listed by measurement, before and after were measured, a ratio
+    check that can fail guards the digest, and a rule file sends bulk reading to it.
+    """
+    from carrycost.jobs.verify import verify
+
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        with logs.options() as options:
+            result = verify(logs.paths, **given, **options)
+    except NoLogsError as error:
+        raise InputError(*error.faults, "to measure a data file, pass it as --sample") from None
+    warn(result.warnings)
+    if as_json:
+        print_json(result)
+    else:
+        from carrycost.reports.verify import print_verification
+
+        print_verification(result, _rule_command(result, flags["rule_files"]))
+    if not result.passed:
+        raise click.exceptions.Exit(EXIT_FAILED_CHECK)
+
+
+def _rule_command(result: "Verification", files: tuple[str, ...]) -> str | None:
+    """Return the command that writes the rule with these figures, if only the rule is missing."""
+    passed = {condition.name: condition.passed for condition in result.conditions}
+    sizes = result.sample or result.saving
+    if passed["ruled"] or not passed["measured"] or not sizes:
+        return None
+    name = result.sample.path if result.sample else result.source and result.source.name
+    figures = ["--before", str(sizes.tokens_before), "--after", str(sizes.tokens_after)]
+    return shlex.join(["carrycost", "rule", *files, *figures, "--source", str(name), "--write"])
