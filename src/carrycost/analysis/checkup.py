@@ -1,7 +1,7 @@
 """What `doctor` returns, and its check of our totals against a client's own."""
 
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, datetime
 
 from msgspec import Struct, structs
 
@@ -48,6 +48,20 @@ class Prices(Struct, frozen=True):
     unpriced_models: dict[str, int]  # requests
 
 
+class StoreState(Struct, frozen=True):
+    """Where the store is and what it holds."""
+
+    path: str
+    version: int | None  # of its format; None while there is no store
+    bytes: int
+    logs: int
+    deleted_logs: int  # deleted or cut short since, so that only the store has them
+    requests: int
+    first: datetime | None
+    last: datetime | None
+    set_aside: list[str]  # damaged stores
+
+
 class Checkup(Struct, frozen=True):
     """Which logs were found, what was left out, and how far the figures can be trusted."""
 
@@ -61,6 +75,8 @@ class Checkup(Struct, frozen=True):
     settings_files: list[str]
     files: dict[str, Survey]  # for each path that is a single file
     warnings: list[str]
+    store: StoreState | None  # None with --no-store
+    exports: int  # files
 
 
 class Audit:

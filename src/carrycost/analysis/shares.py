@@ -11,7 +11,7 @@ from msgspec import Struct
 from carrycost.analysis.ownership import settle
 from carrycost.analysis.selection import Selection
 from carrycost.model.session import Request
-from carrycost.store.entry import Entry, Owned, digest_of
+from carrycost.store.entry import Entry, Owned, digest_of, take_usage
 
 # Smaller batches have more results to merge; larger ones take longer to redo when one log grows.
 _BATCH_BYTES = 2**20
@@ -40,9 +40,7 @@ class Batch(NamedTuple):
         for entry, copies, fuller in self.logs:
             log = entry.log()
             for (session, index), larger in fuller.items():
-                request = log.sessions[session].requests[index]
-                request.usage, request.passes = larger.usage, larger.passes
-                request.terms, request.partial = larger.terms, larger.partial
+                take_usage(log.sessions[session].requests[index], larger)
             for index, one in enumerate(log.sessions):
                 yield Owned(log.paths, one, frozenset(copies.get(index, ())))
 

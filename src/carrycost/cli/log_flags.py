@@ -73,7 +73,16 @@ def log_flags(handler: Handler) -> Handler:
     def with_logs(*, paths: tuple[str, ...], **flags: Any) -> Any:
         return handler(logs=Logs(paths, {name: flags.pop(name) for name in _FLAGS}), **flags)
 
-    decorated: Handler = with_logs
-    for name, settings in reversed(_FLAGS.items()):
-        decorated = click.option(f"--{name.replace('_', '-')}", **settings)(decorated)
-    return click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path())(decorated)
+    paths = click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path())
+    return paths(_with_flags(with_logs, list(_FLAGS)))
+
+
+def filter_flags(handler: Handler) -> Handler:
+    """Add only the flags that pick requests. The handler gets each by its name."""
+    return _with_flags(handler, ["agent", "project", "session", "since", "until", "timezone"])
+
+
+def _with_flags(handler: Handler, names: list[str]) -> Handler:
+    for name in reversed(names):
+        handler = click.option(f"--{name.replace('_', '-')}", **_FLAGS[name])(handler)
+    return handler

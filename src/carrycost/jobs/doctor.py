@@ -8,6 +8,7 @@ from typing import Unpack
 
 from carrycost.analysis.checkup import Audit, Checkup, Prices, Searched, Skipped
 from carrycost.jobs.history import History, LogOptions, Paths, open_history, path_names
+from carrycost.jobs.store import store_state
 from carrycost.pricing.catalog import catalog_date, catalog_version
 from carrycost.readers.survey import survey
 from carrycost.settings.layers import setting_files
@@ -17,7 +18,7 @@ def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
     """Check the logs and the prices. A path that is one file, of any agent, is also surveyed."""
     with open_history(paths, may_be_empty=True, **options) as history:
         audit = Audit()
-        for part in history.map(Audit):
+        for part in history.map(Audit, cache=True):
             audit.merge(part)
     if history.selection.has_dates:  # a client's totals cover whole sessions
         audit.clients.clear()
@@ -35,9 +36,15 @@ def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
         audit.differences(),
         Prices(catalog_version(), newest, (today - newest).days, dict(audit.meter.unpriced)),
         setting_files(),
-        {path: survey(Path(path)) for path in path_names(paths) if os.path.isfile(path)},
-        audit.meter.warnings(),
+        {path: survey(Path(path)) for path in path_names(paths) if _is_to_survey(path, history)},
+        [*(history.store.warnings if history.store else ()), *audit.meter.warnings()],
+        store_state() if history.store else None,
+        len(history.found.exports),
     )
+
+
+def _is_to_survey(path: str, history: History) -> bool:
+    return os.path.isfile(path) and os.path.realpath(path) not in history.found.exports
 
 
 def _skipped(history: History) -> list[Skipped]:

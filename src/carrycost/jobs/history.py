@@ -195,7 +195,8 @@ def open_history(
             pool.start(len(reading.found.exports))  # before DuckDB has threads and memory
             everything = History(reading, Selection(), zone, prices, pool)._batches()[0]
             logs = (owned for batch in everything for owned in batch.sessions())
-            history.exports = stack.enter_context(open_exports(reading.found, logs, agent))
+            exports = open_exports(reading.found.exports, logs, agent, *selection[:2])
+            history.exports = stack.enter_context(exports)
             look_up(prices, history.exports.models, keep=bool(store))
         yield history
 

@@ -41,7 +41,11 @@ class Reading:
             self._stock.fill(entries)
 
     def _load(self, meanwhile: Callable[[], object] | None) -> None:
-        stock = self._stock = self.store and Stock(self.store, self.options)
+        if self.options.mapping:
+            from carrycost.readers.mapped.mapping import load_mapping
+
+            load_mapping(self.options.mapping)  # its faults are told once, before any log is read
+        stock = self._stock = Stock(self.store, self.options) if self.store else None
         mapped, known = bool(self.options.mapping), stock.known() if stock else {}
         found = self.found = discover(self._paths, self._agent, mapped=mapped, known=known)
         files = stock.take(found, self._agent) if stock else found.files

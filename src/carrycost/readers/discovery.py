@@ -8,12 +8,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from carrycost.errors import InputError
+from carrycost.readers.file_stamp import file_stamp
 from carrycost.readers.reader import Reader
 from carrycost.readers.registry import AGENTS, reader_for
 
+EXPORT_KEY = "carrycost_export"  # holds the version, in a Parquet file's key-value metadata
 _HEAD_BYTES = (2**12, 2**20)  # a second, longer look for a log that opens with a huge record
 _EXPORT_SUFFIX = ".parquet"
+_FOOTER_BYTES = 2**14
 _NEVER_LOGS = frozenset((".git", "node_modules", ".venv"))
+# OpenCode's side files and Cline's copies of the workspace: many thousands, and none a log.
+_NOT_WORTH_A_WALK = re.compile(
+    r"[/\\](?:storage[/\\](?:part|message|session_diff)"
+    r"|(?:\.cline[/\\]data|(?:globalStorage|tasks)[/\\][^/\\]+)[/\\]checkpoints)$"
+)
+_LOG_SUFFIXES = (".jsonl", ".ndjson")  # any other unrecognised file is not worth a mention
 
 
 class LogFile(NamedTuple):
@@ -71,16 +80,24 @@ def discover(
     found = Found([], [], [], [], [], [])
     seen: set[str] = set()
     for root, name, candidates in searches:
-        before = len(found.files)
+        before = len(found.files) + len(found.exports)
         for path, fitting in _candidates(root, candidates, found):
             if path in seen:
                 continue
             seen.add(path)
-            if not path.endswith(_EXPORT_SUFFIX):
-                _examine(path, fitting, found, mapped and not name, known or {})
-            elif not name:
-                found.exports.append(path)
-        found.places.append(Place(root, name, len(found.files) - before))
+            try:
+                if not path.endswith(_EXPORT_SUFFIX):
+                    why_not = _examine(path, fitting, found, mapped and not name, known or {})
+                else:
+                    why_not = "" if name else _examine_export(path, found)
+            except OSError as error:
+                found.unreadable.append((path, error.strerror or str(error)))
+            except UnicodeEncodeError:
+                found.unreadable.append((ascii(path), "its name is not UTF-8; rename it"))
+            else:
+                if why_not and (fitting is candidates or path.endswith(_LOG_SUFFIXES)):
+                    found.ignored.append((path, why_not))
+        found.places.append(Place(root, name, len(found.files) + len(found.exports) - before))
     side_files = {side for file in found.files for side in file.sides}
     found.files[:] = sorted(file for file in found.files if file.path not in side_files)
     found.ignored[:] = [(path, why) for path, why in found.ignored if path not in side_files]
@@ -90,11 +107,6 @@ def discover(
 
 def usual_roots() -> list[str]:
     return [os.path.realpath(place) for name in AGENTS for place in reader_for(name).usual_places()]
-
-
-def file_stamp(status: os.stat_result) -> str:
-    """Return the size, then what else changes with the content. A copy can keep the mtime."""
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
 
 def _candidates(
@@ -120,7 +132,7 @@ def _candidates(
             if entry.is_symlink():
                 found.roots.append(path := os.path.realpath(path))
             if entry.is_dir():
-                if name not in _NEVER_LOGS and path not in visited:
+                if not (name in _NEVER_LOGS or path in visited or _NOT_WORTH_A_WALK.search(path)):
                     visited.add(path)
                     pending.append(path)
             elif entry.is_file():
@@ -139,25 +151,35 @@ def _examine(
     found: Found,
     mapped: bool,
     known: Mapping[str, tuple[str, str]],
-) -> None:
-    try:
-        status = os.stat(path)
-        size, stamp = status.st_size, file_stamp(status)
-        stamp_before, agent = known.get(path, ("", ""))
-        if stamp != stamp_before or reader_for(agent) not in readers:
-            agent = _recognise(path, size, readers)
-        if not agent and mapped and size and any(reader.NAME == "mapped" for reader in readers):
-            agent = "mapped"
-        if agent:
-            path.encode()
-            sides = tuple(map(str, reader_for(agent).side_files(Path(path))))
-            found.files.append(LogFile(path, agent, size, stamp, sides))
-        else:
-            found.ignored.append((path, "not a log of a known agent" if size else "empty"))
-    except OSError as error:
-        found.unreadable.append((path, error.strerror or str(error)))
-    except UnicodeEncodeError:
-        found.unreadable.append((ascii(path), "its name is not UTF-8; rename it"))
+) -> str:
+    """Add the file to `found`, or say why not."""
+    status = os.stat(path)
+    size, stamp = status.st_size, file_stamp(status)
+    stamp_before, agent = known.get(path, ("", ""))
+    if stamp != stamp_before or reader_for(agent) not in readers:
+        agent = _recognise(path, size, readers)
+    if not agent and mapped and size and any(reader.NAME == "mapped" for reader in readers):
+        agent = "mapped"
+    if not agent:
+        return "not a log of a known agent" if size else "empty"
+    path.encode()
+    sides = tuple(map(str, reader_for(agent).side_files(Path(path))))
+    found.files.append(LogFile(path, agent, size, stamp, sides))
+    return ""
+
+
+def _examine_export(path: str, found: Found) -> str:
+    """Somebody's data set among the logs must not need DuckDB, so look at the footer's bytes."""
+    with open(path, "rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _FOOTER_BYTES))
+        footer = file.read()
+    if not footer.endswith(b"PAR1"):
+        raise OSError("not a whole Parquet file; if it is an export, copy it again")
+    if EXPORT_KEY.encode() not in footer:
+        return "a Parquet file that `carrycost export` did not write"
+    path.encode()
+    found.exports.append(path)
+    return ""
 
 
 def _recognise(path: str, size: int, readers: list[Reader]) -> str:

@@ -5,6 +5,7 @@ from carrycost.content.printable import one_line
 from carrycost.readers.survey import Survey
 from carrycost.reports.figures import counted
 from carrycost.reports.profile import total_cost
+from carrycost.reports.store import print_state
 from carrycost.reports.table import Column, Table
 from carrycost.reports.terminal import Terminal
 
@@ -19,6 +20,9 @@ def print_checkup(checkup: Checkup) -> None:
         _print_survey(out, path, survey)
     _print_skipped(out, checkup.skipped)
     _print_differences(out, checkup)
+    if checkup.store:
+        out.say()
+        print_state(out, checkup.store)
     _heading(out, "Prices")
     prices = checkup.prices
     out.say(
@@ -42,7 +46,8 @@ def _heading(out: Terminal, title: str) -> None:
 
 def _print_logs(out: Terminal, checkup: Checkup) -> None:
     totals = checkup.totals
-    found = ", ".join(f"{count:,} {agent}" for agent, count in checkup.logs.items())
+    kinds = [f"{count:,} {agent}" for agent, count in checkup.logs.items()]
+    found = ", ".join(kinds + [counted(checkup.exports, "export")] * bool(checkup.exports))
     out.say(f"Logs: {found or 'none of a known agent'}", "bold")
     if found:
         out.say(f"{total_cost(totals)} for {counted(totals.requests, 'request')}.", indent=2)

@@ -67,6 +67,12 @@ def entry_of(log: Log) -> Entry:
     return Entry(log.paths, log.agent, outlines, sorted(models), log.skipped, *sizes, packed)
 
 
+def take_usage(request: Request, larger: Request) -> None:
+    """Give a request the usage of its largest copy."""
+    request.usage, request.passes = larger.usage, larger.passes
+    request.terms, request.partial = larger.terms, larger.partial
+
+
 def digest_of(data: bytes) -> bytes:
     return sha256(data).digest()[:16]
 
@@ -92,14 +98,14 @@ def _outline(session: Session) -> Outline:
         session.project,
         session.began,
         [request.key for request in requests],
-        list(map(billed_tokens, requests)),
+        list(map(_tokens, requests)),
         list(map(_mark, requests)),
         [index for index, request in enumerate(requests) if request.secondhand],
         [index for index, request in enumerate(requests) if request.inherited],
     )
 
 
-def billed_tokens(request: Request) -> int:
+def _tokens(request: Request) -> int:
     if (usage := request.usage) is None:
         return -1
     tokens = usage.uncached_input + usage.cache_write + usage.cache_read + usage.output
@@ -109,7 +115,7 @@ def billed_tokens(request: Request) -> int:
 
 
 def _mark(request: Request) -> int:
-    if not 0 < request.time < 2 ** (63 - _PROMPT_BITS):
+    if not 0 < request.time < 1 << 63 - _PROMPT_BITS:
         return 0
     prompt = request.usage.prompt if request.usage else 0
-    return request.time << _PROMPT_BITS | prompt % 2**_PROMPT_BITS
+    return request.time << _PROMPT_BITS | prompt % (1 << _PROMPT_BITS)

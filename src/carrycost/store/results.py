@@ -8,9 +8,8 @@ import msgspec
 
 from carrycost.store import cache
 from carrycost.store.entry import digest_of
-from carrycost.store.stamps import catalog_stamp, code_stamp
+from carrycost.store.stamps import RECKONING_ROOMS, catalog_stamp, code_stamp
 
-_RECKONING_ROOMS = ("jobs", "analysis", "budget", "content", "model")
 _WEEK = 7 * 86_400
 
 
@@ -22,7 +21,7 @@ class Results:
     """
 
     def __init__(self, question: object) -> None:
-        facts = question, code_stamp(*_RECKONING_ROOMS), catalog_stamp(), local_zone()
+        facts = question, code_stamp(*RECKONING_ROOMS), catalog_stamp(), local_zone()
         self._key = digest_of(pickle.dumps(facts)).hex()
         data = cache.recall("results", self._key)
         self.known = msgspec.msgpack.decode(data, type=dict[bytes, bytes]) if data else {}

@@ -6,15 +6,16 @@ from functools import cache
 from pathlib import Path
 from zlib import crc32
 
-from carrycost.readers.discovery import Found, LogFile, file_stamp, usual_roots
+from carrycost.readers.discovery import Found, LogFile, usual_roots
+from carrycost.readers.file_stamp import file_stamp
 from carrycost.readers.reader import ReadOptions
 from carrycost.readers.registry import AGENTS, reader_for
-from carrycost.store.database import Change, Row, Store
+from carrycost.store.database import Store
 from carrycost.store.entry import Entry
 from carrycost.store.remains import lost_sessions, remains
-from carrycost.store.stamps import code_stamp
+from carrycost.store.rows import Change, Row
+from carrycost.store.stamps import READING_ROOMS, code_stamp
 
-_READING_ROOMS = ("readers", "content", "wire", "model")
 _SAVE_BYTES = 4 * 2**20  # saved while the workers read on; a run that is killed keeps this much
 
 
@@ -149,7 +150,7 @@ def _reading(agent: str, options: ReadOptions) -> str:
     mapping = (
         crc32(Path(options.mapping).read_bytes()) if agent == "mapped" and options.mapping else 0
     )
-    code = code_stamp(*_READING_ROOMS)
+    code = code_stamp(*READING_ROOMS)
     return f"{agent} {reader_for(agent).VERSION} {code} {options.bulk_min_chars} {mapping}"
 
 

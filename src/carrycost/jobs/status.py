@@ -1,0 +1,72 @@
+"""The figures of the status line. While a session is idle, only the standard library is loaded."""
+
+import json
+import os
+import time
+from datetime import datetime
+from decimal import Decimal
+
+from carrycost.analysis.status import Status
+from carrycost.readers.file_stamp import file_stamp
+from carrycost.settings.logs import log_settings
+from carrycost.store import cache
+from carrycost.store.stamps import READING_ROOMS, RECKONING_ROOMS, catalog_stamp, code_stamp
+
+_DECIMALS = ("cost", "next_cost", "next_cost_expired")
+_RATES_HOLD_SECONDS = 900  # the next request pays the rates of the present quarter of an hour
+
+
+def status(
+    transcript: str | os.PathLike[str],
+    *,
+    prices: str | os.PathLike[str] | None = None,
+    no_store: bool = False,
+) -> Status:
+    """Return the state of the Claude Code session that is logged in `transcript`.
+
+    A transcript that does not exist yet is a session that has cost nothing.
+    """
+    settings, path = log_settings(), os.path.realpath(os.path.expanduser(transcript))
+    price_file, keep = os.fspath(prices or settings.prices_file), settings.store and not no_store
+    if not os.path.isfile(path):
+        return Status()
+    subagents = os.path.join(os.path.splitext(path)[0], "subagents")
+    others = sorted(os.path.join(at, name) for at, _, names in os.walk(subagents) for name in names)
+    stamp = [
+        *(
+            file_stamp(os.stat(file))
+            for file in (path, *others, price_file)
+            if os.path.exists(file)
+        ),
+        code_stamp(*READING_ROOMS, *RECKONING_ROOMS),
+        catalog_stamp(),
+        settings.bulk_min_chars,
+        time.time() // _RATES_HOLD_SECONDS,
+    ]
+    key = f"{path} {price_file}"
+    if keep and (data := cache.recall("status", key)) and (kept := json.loads(data))[0] == stamp:
+        return _at_present(_revived(kept[1]))
+    from carrycost.jobs.status_reckoning import reckon
+
+    found = reckon(path, subagents, price_file, settings.bulk_min_chars, keep=keep)
+    if keep:
+        cache.remember("status", key, json.dumps([stamp, found], default=str).encode())
+    return _at_present(found)
+
+
+def _revived(values: list[object]) -> Status:
+    fields = Status._make(values)._asdict()
+    for name, parse in (
+        *((n, Decimal) for n in _DECIMALS),
+        ("cache_expires", datetime.fromisoformat),
+    ):
+        fields[name] = fields[name] and parse(fields[name])
+    return Status(**fields)
+
+
+def _at_present(warm: Status) -> Status:
+    if warm.cache_expires is None:
+        return warm
+    left = max(0, int(warm.cache_expires.timestamp() - time.time()))
+    next_cost = warm.next_cost if left else warm.next_cost_expired
+    return warm._replace(cache_seconds_left=left, next_cost=next_cost)

@@ -1,0 +1,40 @@
+"""The store's state, and what was erased from it, for a person."""
+
+from typing import TYPE_CHECKING
+
+from carrycost.analysis.checkup import StoreState
+from carrycost.reports.figures import counted
+from carrycost.reports.terminal import Terminal
+
+if TYPE_CHECKING:
+    from carrycost.jobs.store import Forgotten
+
+
+def print_state(out: Terminal, state: StoreState) -> None:
+    out.say("Store" if state.version else "Store: none yet", "bold")
+    out.verbatim(f"  {state.path}")
+    if state.version:
+        days = f", {state.first:%Y-%m-%d} to {state.last:%Y-%m-%d}" if state.first else ""
+        out.say(
+            f"{counted(state.requests, 'request')} from {counted(state.logs, 'log')}{days}; "
+            f"{state.bytes / 1e6:,.1f} MB in format {state.version}.",
+            indent=2,
+        )
+    if state.deleted_logs:
+        out.say(f"It is the only record of {counted(state.deleted_logs, 'log')}.", indent=2)
+    for path in state.set_aside:
+        out.verbatim(f"  Set aside as damaged: {path}")
+
+
+def print_forgotten(forgotten: "Forgotten") -> None:
+    out = Terminal()
+    if not forgotten.logs:
+        out.say("Nothing in the store fits.")
+        return
+    what = f"{counted(forgotten.requests, 'request')} from {counted(forgotten.logs, 'log')}"
+    out.say(f"{'Would erase' if forgotten.dry_run else 'Erased'} {what}.")
+    if forgotten.logs_on_disk:
+        out.say(
+            f"Still on disk: {counted(forgotten.logs_on_disk, 'log')}. A log that exists is read "
+            "again by the next run, so delete it first to be rid of its requests."
+        )

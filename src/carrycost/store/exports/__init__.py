@@ -1,0 +1,1 @@
+"""The history as Parquet files, written and read back by DuckDB."""

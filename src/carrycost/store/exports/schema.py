@@ -1,0 +1,82 @@
+"""The columns of an export: one row for each request. docs/teams.md describes them.
+
+A later carrycost may add columns under the same version. Any other change raises it.
+"""
+
+VERSION = 1
+MAX_ROWS = 1_000_000  # in one file, which is held in memory; ours end a session after 20,000
+
+USAGE = dict.fromkeys(
+    (
+        "uncached_input",
+        "cache_write",
+        "cache_read",
+        "output",
+        "cache_write_1h",
+        "cache_write_12h",
+        "reasoning",
+        "web_searches",
+    ),
+    "BIGINT",
+)
+ITEM = {
+    "kind": "VARCHAR",
+    "estimate": "BIGINT",
+    "weight": "BIGINT",
+    "line": "BIGINT",
+    "tool": "VARCHAR",
+    "signature": "VARCHAR",
+    "shape": "VARCHAR",
+    "file": "VARCHAR",
+    "chars": "BIGINT",
+    "checksum": "BIGINT",
+    "call_id": "VARCHAR",
+    "part": "INTEGER",
+    "inherited": "BOOLEAN",
+}
+
+
+def _list_of(fields: dict[str, str]) -> str:
+    return f"STRUCT({', '.join(f'{name} {kind}' for name, kind in fields.items())})[]"
+
+
+COLUMNS = {
+    "person": "VARCHAR",
+    "agent": "VARCHAR",
+    "session": "VARCHAR",
+    "project": "VARCHAR",
+    "pull_request": "VARCHAR",
+    "began": "TIMESTAMP",
+    "request_id": "UUID",
+    "billed": "BOOLEAN",
+    "time": "TIMESTAMP",
+    "model": "VARCHAR",
+    "role": "VARCHAR",
+    "branch": "VARCHAR",
+    "task": "VARCHAR",
+    "label": "VARCHAR",
+    **USAGE,
+    "tier": "VARCHAR",
+    "fast": "BOOLEAN",
+    "regional": "BOOLEAN",
+    "passes": _list_of({"name": "VARCHAR", "model": "VARCHAR", **USAGE}),
+    "miss": "VARCHAR",
+    "partial": "BOOLEAN",
+    "secondhand": "BOOLEAN",
+    "inherited": "BOOLEAN",
+    "retry": "BOOLEAN",
+    "items": _list_of(ITEM),
+    "session_number": "INTEGER",
+    "position": "INTEGER",
+    "parent": "INTEGER",
+    "after": "INTEGER",
+    "prefix": "INTEGER[]",
+    "inputs": "INTEGER[]",
+    "outputs": "INTEGER[]",
+    "shrunk": "BIGINT[][]",
+    "part": "INTEGER",
+    "line": "BIGINT",
+    "log_files": "VARCHAR[]",
+    "reported": _list_of({"model": "VARCHAR", **USAGE}),
+    "unlogged": "VARCHAR",
+}
