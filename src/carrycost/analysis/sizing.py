@@ -57,12 +57,12 @@ class _Sizer:
         new = [*request.prefix, *request.inputs]
         expected = sum(map(self._expected, new))
         has_tools = any(self.layout.items[i].kind is Kind.TOOL_DEFINITION for i in request.prefix)
-        prefix = 0 if has_tools else max(0, prompt - expected)
+        prefix = 0 if has_tools or request.whole else max(0, prompt - expected)
         if request.after >= 0 and self._unlogged_prefix[request.after]:
             prefix = min(prefix, self._unlogged_prefix[request.after])
         self._unlogged_prefix.append(prefix)
         # A call outside the conversation whose own conversation is not in this log.
-        orphan = request.role in (Role.COMPACTION, Role.SIDE)
+        orphan = request.role in (Role.COMPACTION, Role.SIDE) or not (new or request.outputs)
         top = self._push_invented(EMPTY, Kind.UNLOGGED if orphan else Kind.PREFIX, prefix)
         return self._enter(top, new, prompt - prefix if prompt else expected)
 

@@ -86,6 +86,7 @@ class Request(Struct, array_like=True, gc=False):
     label: str = ""  # an app's own name for this kind of call, such as a memory tier
     inherited: bool = False  # replayed from a parent's log: it sizes items here, and never pays
     retry: bool = False  # the client says that this repeats a failed call
+    whole: bool = False  # the log holds all of the prompt, so it has no unlogged prefix
 
 
 class Session(Struct, array_like=True, gc=False):

@@ -16,6 +16,7 @@ from carrycost.readers.reader import Call, ReadOptions
 
 _encode = msgspec.json.Encoder().encode
 _MAY_BE_BULK = (Kind.USER, Kind.TOOL_RESULT)
+_SKILL_TOOLS = ("skill", "activate_skill")  # elsewhere, an argument called name may be a person's
 _NO_CALL = Item(Kind.TOOL_CALL, 0, 0, 0, "unknown tool")
 
 
@@ -74,7 +75,9 @@ class Items:
         """Add a tool call. `written` is the model's own text, where that is not the arguments."""
         text = json_text(arguments) if written is None else written
         estimate = estimate_tokens(text)
-        signature, file = call_signature(arguments)
+        signature, file = call_signature(
+            {"skill": arguments.get("name")} if tool in _SKILL_TOOLS else arguments
+        )
         file = file and self._relative(file)
         weight = estimate + 2 * FRAMING
         item = Item(Kind.TOOL_CALL, estimate, weight, line, tool, signature, None, file, len(text))
@@ -87,11 +90,19 @@ class Items:
     def call_of(self, call_id: str) -> Item | None:
         return self._calls.get(call_id)
 
-    def result(self, call_id: str, text: str, line: int, output: str | None = None) -> int:
+    def result(
+        self,
+        call_id: str,
+        text: str,
+        line: int,
+        output: str | None = None,
+        about: tuple[str, str] | None = None,
+    ) -> int:
         """Add a tool result under the tool and signature of the call with this id.
 
         `text` is what was sent, and gives the size. `output` is the tool's own output, where the
         client wrapped that in more: it gives the shape and is what `on_text` is shown.
+        `about` is a signature and a file of its own, for one of several results of a call.
         """
         call = self._calls.get(call_id, _NO_CALL)
         chars = len(text)
@@ -109,6 +120,8 @@ class Items:
             crc32(output.encode("utf-8", "replace")),
             call_id,
         )
+        if about:
+            item.signature, item.file = about[0], self._relative(about[1])
         return self.add(item, output)
 
     def image(self, base64_text: str, line: int, call_id: str = "") -> int:

@@ -4,10 +4,18 @@ import os
 import sys
 from pathlib import Path
 
+SQLITE = b"SQLite format 3\0"
+
 
 def folder(variable: str, default: Path) -> Path:
     """Return the folder that an environment variable names, or else the default."""
     return Path(os.environ.get(variable) or default).expanduser()
+
+
+def write_ahead_log(database: Path) -> list[Path]:
+    """Return the file that holds the latest changes to an open SQLite database, if it is there."""
+    log = Path(f"{database}-wal")
+    return [log] if log.is_file() else []
 
 
 def editor_storage(editor: str) -> Path:

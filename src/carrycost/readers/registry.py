@@ -12,6 +12,12 @@ _MODULES = {
     "gemini-cli": "gemini_cli",
     "claude-code": "claude_code",
     "codex": "codex",
+    "pi": "pi",
+    "cline": "cline",
+    "opencode": "opencode",
+    "cursor": "cursor",
+    "messages": "messages",
+    "mapped": "mapped",
 }
 AGENTS = tuple(_MODULES)
 

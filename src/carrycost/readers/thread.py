@@ -24,6 +24,7 @@ class Thread:
         self._cuts: dict[int, int] = {}  # since the last request
         self._left: dict[int, int] = {}  # by item: its estimate after the latest cut
         self._after = -1
+        self._has_usage = False
         self._first_copy: dict[int, int] = {}
         self._keys: Counter[str] = Counter()
 
@@ -36,6 +37,7 @@ class Thread:
     ) -> Request:
         """Add a request that sent the context. Its answer then joins the context."""
         request = self._request(key, time, model, usage, outputs, line)
+        self._has_usage |= usage is not None
         request.inputs = self.context[self._sent[-1][1] if self._sent else 0 :]
         if self._left:  # an item that enters again, after a compaction, stays cut
             self._cuts |= {item: self._left[item] for item in request.inputs if item in self._left}
@@ -49,10 +51,22 @@ class Thread:
         """Add a request that the conversation does not go on from, such as one that broke off."""
         return self._request(key, time, model, usage, [], line)
 
+    def apart(self, key: str, time: int, model: str, usage: Usage, line: int, role: Role) -> None:
+        """Add billed tokens whose prompt is not in the log."""
+        request = self._request(key, time, model, usage, [], line)
+        request.role, request.parent, request.after, request.prefix = role, -1, -1, ()
+
+    def unbilled(self, key: str, time: int, model: str, outputs: list[int], line: int) -> Request:
+        """Add a request without usage. Among billed ones it sizes nothing; their bills do."""
+        if not self._has_usage:
+            return self.ask(key, time, model, None, outputs, line)
+        self.context += outputs
+        return self.aside(key, time, model, None, line)
+
     def cut(self, item: int, estimate: int) -> None:
         """From the next request on, only this much of an item is sent."""
         item = self._first_copy.get(item, item)
-        self._cuts[item] = self._left[item] = estimate
+        self._cuts[item] = self._left[item] = min(estimate, self._left.get(item, estimate))
 
     def rewind(self, length: int) -> None:
         """Go on from the first `length` items of the context."""

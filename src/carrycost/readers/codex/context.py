@@ -8,6 +8,7 @@ import msgspec
 
 from carrycost.content.signature import call_signature
 from carrycost.model.session import Item, Kind
+from carrycost.readers.blocks import both_ends
 from carrycost.readers.codex.records import Part, Payload
 from carrycost.readers.codex.script import script_call
 from carrycost.readers.items import Items, arguments_of, json_text
@@ -118,9 +119,7 @@ class Context:
         text = (
             json_text(output.get("content", output)) if isinstance(output, dict) else _text(output)
         )
-        if len(text) > _MOST_CHARS_SENT:
-            text = text[: _MOST_CHARS_SENT // 2] + text[-_MOST_CHARS_SENT // 2 :]
-        own = text
+        own = text = both_ends(text, _MOST_CHARS_SENT)
         if header := _HEADER.match(text):
             own = text[header.end() :]
             if (running := _STILL_RUNNING.search(header[0])) and (call := items.call_of(call_id)):

@@ -192,11 +192,8 @@ class _Rollout:
         if first.inherited:
             thread.context += self._answer
             self._finish(None)
-        elif self._has_usage:
-            thread.context += self._answer
-            self._finish(thread.aside(key, time, self._model, None, first.line))
         else:
-            self._finish(thread.ask(key, time, self._model, None, self._answer, first.line))
+            self._finish(thread.unbilled(key, time, self._model, self._answer, first.line))
 
     def _finish(self, request: Request | None) -> None:
         if request:

@@ -1,0 +1,116 @@
+"""The mapping file: which field of a record holds what."""
+
+import os
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from carrycost.errors import InputError
+from carrycost.readers.mapped.fields import Scope
+from carrycost.wire.usage import FORMATS, Format
+
+VERSION = 1
+_Value = str | int | bool
+
+
+class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    where: dict[str, _Value | list[_Value]] = {}  # fields, and the values that they must have
+
+    def matches(self, record: Scope, field: str) -> Iterator[Scope]:
+        """Yield each place in the record that has `field` and meets `where`."""
+        for scope in record.each(field):
+            if scope.all(field) and all(
+                scope.first(name) in (wanted if isinstance(wanted, list) else [wanted])
+                for name, wanted in self.where.items()
+            ):
+                yield scope
+
+
+class RequestFields(_Table, frozen=True):
+    id: str
+    model: str = ""
+    default_model: str = ""  # a model's name, for records that have none
+
+
+class UsageFields(Struct, frozen=True, forbid_unknown_fields=True):
+    format: str
+    object: str = ""  # the provider's own usage object; or else each count's field:
+    input: str = ""
+    output: str = ""
+    cache_read: str = ""
+    cache_write: str = ""
+    reasoning: str = ""
+
+    @property
+    def named_format(self) -> Format:
+        return next(name for name in FORMATS if name == self.format)
+
+
+class CallFields(_Table, frozen=True):
+    name: str
+    id: str = ""
+    arguments: str = ""
+    before_request: bool = False  # a call is logged before the record of the request that made it
+
+
+class TextFields(_Table, frozen=True):
+    text: str
+
+
+class ResultFields(TextFields, frozen=True):
+    id: str = ""
+
+
+class Mapping(Struct, frozen=True, forbid_unknown_fields=True):
+    request: RequestFields
+    version: int = VERSION
+    session: str = ""
+    project: str = ""
+    time: str = ""
+    usage: UsageFields | None = None
+    call: CallFields | None = None
+    result: ResultFields | None = None
+    answer: TextFields | None = None
+    user: TextFields | None = None
+    system: TextFields | None = None
+
+
+def load_mapping(path: str | os.PathLike[str]) -> Mapping:
+    """Raises InputError for a file that cannot be read or does not describe a log."""
+    if not path:
+        raise InputError("a mapped log needs its mapping; give it with --mapping FILE")
+    try:
+        tables = tomllib.loads(Path(path).read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML in UTF-8: {error}") from error
+    if isinstance(version := tables.get("version"), int) and version > VERSION:
+        raise InputError(f"{path}: version {version} is newer than this carrycost; upgrade it")
+    for table in tables.values():
+        if isinstance(table, dict) and isinstance(table.get("where"), dict):
+            table["where"] = dict(_dotted(table["where"]))
+    try:
+        mapping = msgspec.convert(tables, Mapping)
+    except msgspec.ValidationError as error:
+        fault = str(error).replace("Object ", "").replace("$.", "")
+        raise InputError(f"{path}: {fault}; docs/agents.md lists the keys") from error
+    if usage := mapping.usage:
+        if usage.format not in FORMATS:
+            choices = ", ".join(FORMATS)
+            raise InputError(f"{path}: usage.format is {usage.format!r}; use one of {choices}")
+        if bool(usage.object) == bool(usage.input) or bool(usage.input) != bool(usage.output):
+            raise InputError(f"{path}: [usage] needs either `object`, or `input` and `output`")
+    return mapping
+
+
+def _dotted(table: dict[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """TOML reads an unquoted `message.role` as a table in a table."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

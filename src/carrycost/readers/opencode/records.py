@@ -1,0 +1,97 @@
+"""The fields of OpenCode's records that carrycost needs. Decoding skips all others."""
+
+from typing import Any, NamedTuple
+
+from msgspec import Raw, Struct, field
+
+from carrycost.model.usage import Usage
+from carrycost.readers.counts import Count, usage_of
+
+
+class Cache(Struct, gc=False):
+    read: Count = 0
+    write: Count = 0
+
+
+class Tokens(Struct, gc=False):
+    input: Count = 0
+    output: Count = 0
+    reasoning: Count = 0
+    total: Count = None
+    cache: Cache = field(default_factory=Cache)
+
+    def usage(self) -> Usage | None:
+        write, read = self.cache.write or 0, self.cache.read or 0
+        output, reasoning = self.output or 0, self.reasoning or 0
+        if self.total is None:  # versions before the total kept it inside, where it fits
+            inside = reasoning <= output
+        else:
+            inside = self.total == (self.input or 0) + write + read + output
+        output += 0 if inside else reasoning
+        return usage_of(self.input, write, read, output, reasoning, input_holds_cache=False)
+
+
+class Time(Struct, frozen=True, gc=False):
+    created: float | None = None
+    completed: float | None = None
+    compacted: float | None = None
+
+
+class State(Struct, gc=False):
+    input: Any = None
+    output: Any = None
+    error: Any = None
+    time: Time = Time()
+    attachments: "list[Part] | None" = None
+
+
+class Part(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    synthetic: bool | None = False
+    ignored: bool | None = False
+    tool: str = ""
+    call_id: str = field(default="", name="callID")
+    state: State | None = None
+    tokens: Tokens | None = None
+    mime: str = ""
+    url: str = ""
+    tail_start_id: str | None = None
+
+
+class Message(Struct, gc=False):
+    id: str = ""
+    role: str = ""
+    time: Time = Time()
+    model_id: str = field(default="", name="modelID")
+    tokens: Tokens | None = None
+    summary: Raw = Raw()  # `true` on the answer that compacts; a list of diffs on a user's message
+
+
+class Info(Struct, gc=False):
+    """A session."""
+
+    id: str = ""
+    parent_id: str | None = field(default=None, name="parentID")
+    directory: str = ""
+    time: Time = Time()
+
+
+class Exported(Struct, gc=False):
+    info: Message
+    parts: list[Part] = []
+
+
+class Document(Info, gc=False):
+    """A session's file in `storage/`, or an export."""
+
+    info: Info | None = None
+    messages: list[Raw] = []
+
+
+class Placed(NamedTuple):
+    """A part, and where it was read."""
+
+    part: Part
+    line: int
+    file: int = 0
