@@ -13,7 +13,14 @@ from carrycost.wire.usage_fields import Billed, field, text
 from carrycost.wire.usage_gemini import gemini_response
 from carrycost.wire.usage_openai import chat_response, responses_response
 
-__all__ = ["FORMATS", "Billed", "Format", "read_bare_usage", "read_response", "read_usage"]
+__all__ = [
+    "FORMATS",
+    "Billed",
+    "Format",
+    "read_bare_usage",
+    "read_response",
+    "usage_of",
+]
 
 Format = Literal["anthropic", "openai-chat", "openai-responses", "gemini", "bedrock"]
 FORMATS: tuple[Format, ...] = get_args(Format)
@@ -46,7 +53,11 @@ def read_bare_usage(format: Format, usage: Any) -> Billed:
     return _READERS[format](None, usage)
 
 
-def read_usage(format: Format, usage: Any) -> Usage:
-    """Return all the tokens of a bare usage object, server-side passes included."""
-    billed = read_bare_usage(format, usage)
-    return sum((one.usage for one in billed.passes), billed.usage or Usage())
+def usage_of(response: object, format: Format) -> Usage | None:
+    """Return all the tokens of a response in the named format, or None if it states none.
+
+    The response is an SDK's object or parsed JSON. Raises InputError for counts that contradict
+    the format.
+    """
+    billed = read_response(format, response)
+    return billed.usage and sum((one.usage for one in billed.passes), billed.usage)

@@ -1,0 +1,166 @@
+from typing import Any
+
+import click
+
+from carrycost.cli.log_flags import Logs, log_flags
+from carrycost.cli.output import (
+    EXIT_FAILED_CHECK,
+    Handler,
+    format_option,
+    json_option,
+    print_json,
+    warn,
+)
+
+ROWS_FOR_A_PERSON = 20
+_GROUPINGS = ("task", "session", "branch", "pull-request", "ticket")
+_USAGE_FORMATS = ("anthropic", "openai-chat", "openai-responses", "gemini", "bedrock")
+_FLAGS: dict[str, dict[str, Any]] = {
+    "--by": {
+        "type": click.Choice(_GROUPINGS, False),
+        "help": "What a task is in logs.  [default: the task that an app named, else the session]",
+    },
+    "--pattern": {"metavar": "REGEX", "help": "A ticket's id, as branch names hold it."},
+    "--verdicts": {"type": click.Path(dir_okay=False), "help": "A CSV of task and accepted."},
+    "--git": {"is_flag": True, "help": "Accept tasks whose branch was merged, by squash too."},
+    "--repo": {"type": click.Path(file_okay=False), "help": "Ask this repository, not the logs'."},
+    "--base": {"metavar": "BRANCH", "help": "The branch merged into.  [default: main or master]"},
+    "--reject-after": {
+        "type": click.FloatRange(min=0),
+        "metavar": "DAYS",
+        "help": "Count pending tasks that were idle this long as rejected.",
+    },
+    "--label": {"metavar": "NAME", "help": "Only the tasks with this label."},
+    "--model": {"metavar": "NAME", "help": "The model of a ledger's attempts that name none."},
+    "--usage-format": {
+        "type": click.Choice(_USAGE_FORMATS, False),
+        "metavar": "NAME",
+        "help": f"Whose counts a ledger holds: {', '.join(_USAGE_FORMATS)}.",
+    },
+    "--dates": {
+        "type": click.Choice(("dmy", "mdy"), False),
+        "help": "How a ledger means 01/02/2026.",
+    },
+}
+
+
+def _task_flags(handler: Handler) -> Handler:
+    for name, settings in reversed(_FLAGS.items()):
+        handler = click.option(name, **settings)(handler)
+    return log_flags(handler)
+
+
+@click.group("tasks")
+def command() -> None:
+    """Report and compare the cost per accepted task."""
+
+
+@command.command()
+@click.option(
+    "--top",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help=f"List only the N dearest tasks.  [default: {ROWS_FOR_A_PERSON}; JSON and CSV list all]",
+)
+@_task_flags
+@format_option("csv", "markdown")
+def report(logs: Logs, output_format: str, top: int | None, **flags: Any) -> None:
+    """Show what an accepted task cost, failed work included.
+
+    PATH is a ledger (JSON, JSON Lines or CSV), a folder of Harbor trials, or agents' logs. With
+    none, every agent's usual place is searched.
+    """
+    from carrycost.jobs import tasks_report
+    from carrycost.reports import tasks as shown
+
+    with logs.options() as options:
+        result = tasks_report.report(logs.paths, **flags, **options)
+    warn(result.warnings)
+    top = ROWS_FOR_A_PERSON if top is None else top
+    if output_format == "json":
+        for piece in shown.report_json(result):
+            click.echo(piece, nl=False, color=True)  # ASCII, so there is nothing to strip
+    elif output_format == "csv":
+        click.echo(shown.report_csv(result), nl=False)
+    elif output_format == "markdown":
+        click.echo(shown.report_markdown(result, top))
+    else:
+        needs_verdicts = result.pending and not (result.accepted or result.rejected)
+        hint = "carrycost tasks accept ID (or reject), or add --git or --verdicts FILE"
+        shown.print_report(result, top, hint if needs_verdicts else None)
+
+
+def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    try:
+        return None if text is None else float(text.strip().removesuffix("%")) / 100
+    except ValueError:
+        raise click.BadParameter("write a percentage, such as 10 or 10%") from None
+
+
+@command.command()
+@click.option("--split", metavar="DAY", help="Compare the tasks before this day with the rest.")
+@click.option("--labels", nargs=2, metavar="BEFORE AFTER", help="Compare two labels' tasks.")
+@click.option(
+    "--fail-above",
+    metavar="PERCENT",
+    callback=_share,
+    help="Exit 1 if an accepted task got dearer by more than this.",
+)
+@click.option("--only-if-sure", is_flag=True, help="Fail only if the whole interval is above it.")
+@click.option("--seed", default=0, show_default=True, help="Of the bootstrap.")
+@_task_flags
+@format_option("markdown")
+def compare(logs: Logs, output_format: str, **flags: Any) -> None:
+    """Say whether an accepted task got cheaper, and why.
+
+    Give two PATHs, the earlier first, or any number with --split or --labels.
+    """
+    from carrycost.jobs import tasks_compare
+    from carrycost.reports.tasks_comparison import comparison_markdown, print_comparison
+
+    has_two_paths = len(logs.paths) == 2 and not (flags["split"] or flags["labels"])
+    before, after = logs.paths if has_two_paths else (logs.paths, None)
+    with logs.options() as options:
+        result = tasks_compare.compare(before, after, **flags, **options)
+    warn(result.warnings)
+    if output_format == "json":
+        print_json(result)
+    elif output_format == "markdown":
+        click.echo(comparison_markdown(result))
+    else:
+        grown = result.sources[0].id if result.sources else None
+        print_comparison(result, grown and logs.command("explain", grown))
+    if result.passed is False:
+        raise click.exceptions.Exit(EXIT_FAILED_CHECK)
+
+
+def _verdict_command(verb: str, accepted: bool | None, done: str, summary: str) -> None:
+    details = (
+        "ID is as `tasks report` shows it; the first 8 characters of a session's id, a bare "
+        "branch name or a pull request's number will do."
+    )
+
+    @command.command(verb, help=f"{summary}\n\n{details}")
+    @click.argument("ids", metavar="ID...", nargs=-1, required=True)
+    @click.option(
+        "--ledger",
+        type=click.Path(exists=True, dir_okay=False),
+        help="The JSON Lines ledger that holds the tasks.  [default: they are in agents' logs]",
+    )
+    @click.option("--label", metavar="NAME", help="The tasks' label, for `compare --labels`.")
+    @click.option("--note", metavar="TEXT", help="A remark to keep with the verdict.")
+    @json_option
+    def judge(ids: tuple[str, ...], as_json: bool, **flags: Any) -> None:
+        from carrycost.content.printable import one_line
+        from carrycost.jobs import tasks_verdicts
+
+        path = getattr(tasks_verdicts, verb)(*ids, **flags)
+        if as_json:
+            print_json({"tasks": ids, "accepted": accepted, "file": path})
+        else:
+            click.echo(one_line(f"{done} {', '.join(ids)} in {path}"))
+
+
+_verdict_command("accept", True, "Accepted", "Record that tasks met your standard.")
+_verdict_command("reject", False, "Rejected", "Record that tasks failed; their cost still counts.")
+_verdict_command("reopen", None, "Reopened", "Take verdicts back, so that the tasks are pending.")

@@ -1,0 +1,155 @@
+"""Verdicts that are given after the work: by hand, in a file, by git, or by the calendar."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from carrycost.analysis.tasks import verdicts
+from carrycost.analysis.tasks.report import examples
+from carrycost.analysis.tasks.tally import Origin, TaskTally
+from carrycost.errors import InputError
+from carrycost.integrations.git import Repository, repository_root
+from carrycost.jobs.history import PathName
+from carrycost.jobs.tasks_ledger import Ledger
+from carrycost.model.task import Task
+from carrycost.pricing.rates import DAY_MS
+from carrycost.readers.ledger import LedgerFile, LedgerOptions, read_ledger
+from carrycost.readers.ledger.file import name_of
+from carrycost.settings.home import home, private_folder
+
+_OWN_FILE = "verdicts.jsonl"
+
+
+def accept(
+    *ids: str, ledger: PathName | None = None, label: str | None = None, note: str | None = None
+) -> str:
+    """Accept tasks of a JSON Lines ledger, or without one, tasks of the agents' logs.
+
+    Returns the file that was added to. For logs, `label` also labels the tasks.
+    """
+    return _judge("accept", ids, ledger, label, note)
+
+
+def reject(
+    *ids: str, ledger: PathName | None = None, label: str | None = None, note: str | None = None
+) -> str:
+    """Reject tasks, as `accept` accepts them. Their cost still counts."""
+    return _judge("reject", ids, ledger, label, note)
+
+
+def reopen(
+    *ids: str, ledger: PathName | None = None, label: str | None = None, note: str | None = None
+) -> str:
+    """Take verdicts back, so that the tasks are pending."""
+    return _judge("reopen", ids, ledger, label, note)
+
+
+def own_verdicts_file() -> str:
+    return os.path.join(home(), _OWN_FILE)
+
+
+def checked(file: LedgerFile) -> None:
+    """Raise every fault of a ledger that has been read."""
+    if file.faults:
+        unlisted = file.fault_count - len(file.faults)
+        more = [f"{file.path}: and {unlisted:,} more faults"] if unlisted else []
+        raise InputError(*file.faults, *more)
+
+
+def apply_file(
+    path: PathName, tasks: Sequence[TaskTally], origins: Mapping[str, Origin], dates: str = ""
+) -> Iterator[str]:
+    """Give the tasks a file's verdicts, and yield what went amiss."""
+    file = LedgerFile(os.path.expanduser(path), LedgerOptions(dates=dates, verdicts_only=True))
+    unmatched, ambiguous = verdicts.apply(tasks, origins, read_ledger(file))
+    checked(file)
+    yield from file.warnings
+    if ambiguous:
+        yield f"{path}: several tasks are called {examples(ambiguous)}; give the whole id"
+    # The user's own file spans all projects and groupings, so most of it matches nothing here.
+    is_own = file.path == own_verdicts_file()
+    if unmatched and not (is_own and any(task.accepted is not None for task in tasks)):
+        yield f"{path}: no task is called {examples(unmatched)}; is --by the one that you meant?"
+
+
+def apply_git(
+    tasks: Sequence[TaskTally],
+    origins: Mapping[str, Origin],
+    repo: PathName | None,
+    base: str | None,
+) -> Iterator[str]:
+    """Judge pending tasks by their branches. A ledger's task is taken to be named after its own."""
+    repositories: dict[Path, Repository | None] = {}
+    lacking: dict[str, None] = {}
+    if repo:
+        given = Path(repo).expanduser()
+        repositories[given] = Repository(given, base)
+
+    def repository(folder: str) -> Repository | None:
+        root = given if repo else repository_root(folder)
+        if root is None:
+            lacking[f"{folder or 'a log'}: no git repository here; name one with --repo"] = None
+            return None
+        if root not in repositories:
+            try:
+                repositories[root] = Repository(root, base)
+            except InputError as error:
+                repositories[root] = lacking[str(error)] = None
+        return repositories[root]
+
+    for task in tasks:
+        if task.accepted is not None or task.kind != "work":
+            continue
+        here = os.getcwd()
+        origin = origins.get(task.id, Origin(frozenset(), frozenset([(here, task.id)]), here))
+        since, fates = task.began // 1000, set()
+        for folder, branch in sorted(origin.branches):
+            fates.add(found.verdict(branch, since) if (found := repository(folder)) else None)
+        is_named = origin.reference and (found := repository(origin.project))
+        if True in fates or (is_named and found and found.mentions(origin.reference, since)):
+            task.accepted = True
+        elif fates == {False}:
+            task.accepted = False
+    yield from list(lacking)[:3]
+    if len(lacking) > 3:
+        yield f"and {len(lacking) - 3:,} more folders that git could not judge"
+
+
+def reject_idle(tasks: Sequence[TaskTally], days: float) -> None:
+    limit = time.time() * 1000 - days * DAY_MS
+    for task in tasks:
+        if task.accepted is None and 0 < task.ended <= limit:
+            task.accepted = False
+
+
+def _judge(
+    verb: str, ids: Sequence[str], path: PathName | None, label: str | None, note: str | None
+) -> str:
+    names = [name_of(id) for id in ids]
+    if not all(names):
+        raise InputError("a task's id cannot be empty")
+    if path is None:
+        private_folder()
+    else:
+        _require_tasks(os.path.expanduser(path), names, label)
+    ledger = Ledger(path or own_verdicts_file())
+    for name in names:
+        getattr(ledger, verb)(name, label=label, note=note)
+    return ledger.path
+
+
+def _require_tasks(path: str, names: list[str], label: str | None) -> None:
+    file, labels = LedgerFile(path), {name: dict[str, Task]() for name in names}
+    for record in read_ledger(file):
+        if record.id in labels and record.attempts:
+            labels[record.id][record.label or ""] = record
+    checked(file)
+    faults = []
+    for name, found in labels.items():
+        if not found or (label is not None and label not in found):
+            faults.append(f"{path}: it has no task {name!r}" + f" labelled {label!r}" * bool(found))
+        elif label is None and len(found) > 1:
+            faults.append(f"{path}: {name!r} is under {examples(list(found))}; pass --label")
+    if faults:
+        raise InputError(*faults)

@@ -1,0 +1,69 @@
+"""Tasks as a ledger states them. These field names are the ledger's stored format."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from carrycost.model.usage import Tier
+
+LEDGER_VERSION = 1
+MAX_COUNT = 10**15  # tokens or requests in one record; more than any provider serves in a year
+MAX_DOLLARS = Decimal(10**12)
+
+TaskKind = Literal["work", "healthcheck"]
+Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
+
+
+class Attempt(Struct, gc=False, omit_defaults=True, forbid_unknown_fields=True):
+    """One billed request, or the totals of several. The counts are those of `Usage`."""
+
+    uncached_input: Count | None = None  # None: not known
+    cache_write: Count = 0
+    cache_read: Count = 0
+    output: Count | None = None
+    cache_write_1h: Count = 0
+    cache_write_12h: Count = 0
+    web_searches: Count = 0
+    model: str = ""
+    tier: Tier = "standard"
+    fast: bool = False
+    regional: bool = False
+    time: datetime | None = None
+    retry: bool = False
+    cost: Decimal | None = None  # dollars, where they are stated; no rate is applied then
+    requests: Count | None = 1  # 0 for a server-side pass; None for totals of an unknown number
+    partial: bool = False  # the final counts never arrived
+    id: str = ""  # unique within its task
+    response_id: str = ""  # to find it on the provider's bill; gateways repeat these
+
+    def __post_init__(self) -> None:
+        if self.cache_write_1h + self.cache_write_12h > self.cache_write:
+            raise ValueError(
+                f"cache_write is {self.cache_write:,}, less than its parts cache_write_1h and "
+                "cache_write_12h; it counts all writes"
+            )
+        if (cost := self.cost) is not None and not (cost.is_finite() and 0 <= cost <= MAX_DOLLARS):
+            raise ValueError(f"cost is {cost}; it must be from 0 to {MAX_DOLLARS:,} dollars")
+
+
+class Task(Struct, gc=False, forbid_unknown_fields=True):
+    """What one record says of a task. Later records of the same task add to it."""
+
+    id: str
+    attempts: list[Attempt] = []
+    kind: TaskKind | None = None
+    accepted: bool | UnsetType | None = UNSET  # None: pending; UNSET: this record does not say
+    label: str | None = None  # None: the latest task of this id, whatever its label
+    case: str = ""  # the problem worked on, where several tasks repeat it; by default the id
+
+
+class Expense(Struct, frozen=True):
+    """Money that is not a model's bill: another cost, or a deposit."""
+
+    name: str
+    cost: Decimal
+    task: str | None = None
+    label: str | None = None
+    time: datetime | None = None

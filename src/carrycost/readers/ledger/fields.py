@@ -1,0 +1,73 @@
+"""The names that a ledger's fields go by."""
+
+import re
+from difflib import get_close_matches
+from functools import lru_cache
+
+from carrycost.readers.ledger.values import word
+
+COUNTS = (
+    "uncached_input",
+    "input",  # which includes the cache or not, as the named format has it
+    "cache_write",
+    "cache_read",
+    "output",
+    "cache_write_5m",
+    "cache_write_1h",
+    "cache_write_12h",
+    "web_searches",
+    "requests",
+)
+FIGURES = frozenset((*COUNTS, "cost"))
+PROVIDERS_OWN = frozenset(("usage", "response", "events"))
+
+_ALIASES = {
+    "task": "task_id task_name",
+    "id": "attempt_id attempt",
+    "response_id": "request_id",
+    "kind": "task_kind task_type",
+    "accepted": "verdict is_accepted passed accept",
+    "label": "variant arm",
+    "time": "timestamp date datetime date_time created_at started_at",
+    "model": "model_name model_id",
+    "tier": "service_tier",
+    "ttl": "cache_ttl",
+    "retry": "is_retry",
+    "cost": "amount",
+    "name": "item",
+    "format": "usage_format",
+    "uncached_input": "uncached input_uncached",
+    "input": "prompt",
+    "cache_write": "cache_writes cache_creation cache_creation_input cache_write_input",
+    "cache_read": "cache_reads cached cached_input cache_read_input input_cached",
+    "output": "completion",
+    "prices": "prices_usd_per_million",
+}
+_OTHERS = "case fast regional partial version attempts tasks other_costs deposits"
+_FIELDS = {
+    **{name: name for name in (*FIGURES, *PROVIDERS_OWN, *_ALIASES, *_OTHERS.split())},
+    **{alias: name for name, aliases in _ALIASES.items() for alias in aliases.split()},
+}
+_UNIT = re.compile(r"_(?:tokens?|usd|us\$|\$|utc)$|\?$")
+_BILLABLE = re.compile(r"token|cache|cost|price")
+_IN_OTHER_COUNTS = re.compile(r"total_tokens|reasoning|thinking|ratio|rate$")
+
+
+@lru_cache(maxsize=4096)
+def field_of(key: str) -> str:
+    """Return the field that a key or a column's name stands for, or ""."""
+    name = word(key[:200])
+    return _FIELDS.get(name) or _FIELDS.get(_UNIT.sub("", name), "")
+
+
+@lru_cache(maxsize=4096)
+def misspelt(key: str) -> str:
+    """Return the field that an unknown key nearly spells, where losing it would change a total."""
+    fields = [*COUNTS[:5], "accepted"]
+    return "".join(get_close_matches(_UNIT.sub("", word(key[:200])), fields, 1, 0.85))
+
+
+@lru_cache(maxsize=4096)
+def looks_billable(key: str) -> bool:
+    name = word(key[:200])
+    return bool(_BILLABLE.search(name)) and not _IN_OTHER_COUNTS.search(name)

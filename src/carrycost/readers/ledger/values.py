@@ -1,0 +1,113 @@
+"""Counts, amounts and keywords as people write them. A bad one raises ValueError with the rule."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from decimal import Decimal, InvalidOperation
+from functools import lru_cache
+from typing import TypeVar
+
+from carrycost.model.task import MAX_COUNT, MAX_DOLLARS
+
+T = TypeVar("T")
+
+_MAX_CHARS = 64
+_MISSING = frozenset(("", "-", "–", "—", "n/a", "na", "null", "none", "unknown", "?"))
+_UNITS = re.compile(r"^(?:us\$|usd|\$)|(?:usd|\$|tokens?)$")
+_SPACERS = re.compile(r"[\s'’_]")
+_GROUPED = {
+    ".": re.compile(r"-?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?"),
+    ",": re.compile(r"-?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
+}
+_EITHER_WAY = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_COST_PLACES = Decimal("1e-15")  # beyond this a stated cost holds only a float's noise
+
+_YES = "true yes y 1 1.0 x ✓ ✔ ✅ wahr vrai verdadero"
+_NO = "false no n 0 0.0 ✗ ✘ ❌ falsch faux falso"
+FLAGS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+VERDICTS: dict[str, bool | None] = {
+    **{word: value for word, value in FLAGS.items() if word != "x"},  # a tick to some, not to all
+    **dict.fromkeys(("accepted", "accept", "pass", "passed", "merged", "success"), True),
+    **dict.fromkeys(("rejected", "reject", "fail", "failed", "failure"), False),
+    **dict.fromkeys(("pending", "open"), None),
+}
+
+
+def is_missing(value: object) -> bool:
+    return value is None or (isinstance(value, str) and value.strip().lower() in _MISSING)
+
+
+@lru_cache(maxsize=4096)
+def word(text: str) -> str:
+    """Return a keyword or a column's name in lower case, with `_` between its words."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", unicodedata.normalize("NFKC", text))
+    return re.sub(r"[\s_\-:()\[\]]+", "_", spaced.lower()).strip("_.\ufe0f")
+
+
+def choice(value: object, meanings: Mapping[str, T], rule: str) -> T:
+    try:
+        return meanings[word(str(value))]
+    except KeyError:
+        raise ValueError(rule) from None
+
+
+def text(value: object) -> str:
+    if type(value) not in (str, int, Decimal):
+        raise ValueError("it must be text")
+    return str(value).strip().encode("utf-8", "replace").decode()
+
+
+def count(value: object, point: Callable[[str], str]) -> int:
+    """`point` says which mark is the decimal one, where a text such as 1.234 can be read twice."""
+    if type(value) is str and value.isdecimal() and len(value) < 15:
+        return int(value)
+    number = _number(value, point, "a count must be a whole number")
+    if number < 0:
+        raise ValueError("a count cannot be negative")
+    if number > MAX_COUNT:
+        raise ValueError(f"a count is at most {MAX_COUNT:,}")
+    if number != number.to_integral_value():
+        raise ValueError("a count must be a whole number")
+    return int(number)
+
+
+def money(value: object, point: Callable[[str], str]) -> Decimal:
+    amount = _number(value, point, "an amount must be a finite number of dollars")
+    if amount < 0:
+        raise ValueError("an amount cannot be negative")
+    if amount > MAX_DOLLARS:
+        raise ValueError(f"an amount is at most {MAX_DOLLARS:,} dollars")
+    return Decimal(f"{amount.quantize(_COST_PLACES).normalize():f}")
+
+
+def decimal_mark(value: str) -> str:
+    """Return the decimal mark that this spelling of a number proves, if it proves one."""
+    digits = _digits(value)
+    if _EITHER_WAY.fullmatch(digits):
+        return ""
+    for mark, grouped in _GROUPED.items():
+        if grouped.fullmatch(digits) or re.fullmatch(rf"-?\d*[{mark}]\d+(?:e[-+]?\d+)?", digits):
+            return mark
+    return ""
+
+
+def _digits(value: str) -> str:
+    plain = unicodedata.normalize("NFKC", value[: _MAX_CHARS + 1]).lower().replace("−", "-")
+    return _UNITS.sub("", _SPACERS.sub("", plain))
+
+
+def _number(value: object, point: Callable[[str], str], rule: str) -> Decimal:
+    if type(value) is str and len(value) <= _MAX_CHARS:
+        value = _digits(value)
+        mark = point(value) if _EITHER_WAY.fullmatch(value) else decimal_mark(value)
+        if mark:
+            value = value.replace("," if mark == "." else ".", "").replace(",", ".")
+    elif not isinstance(value, int | float | Decimal) or isinstance(value, bool):
+        raise ValueError(rule)
+    try:
+        number = Decimal(str(value))
+    except InvalidOperation:
+        raise ValueError(rule) from None
+    if not number.is_finite():
+        raise ValueError(rule)
+    return number
