@@ -6,6 +6,9 @@ from msgspec import Struct
 
 from carrycost.model.usage import STANDARD, Pass, Terms, Usage
 
+# Ends the key of a request that stands for all those which the client just deleted from its log.
+SUM_OF_DELETED = ":sum of deleted"
+
 
 class Kind(StrEnum):
     """What a piece of context is."""

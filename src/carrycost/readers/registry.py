@@ -9,6 +9,7 @@ from carrycost.readers.reader import Reader
 
 # A file goes to the first reader that recognises it.
 _MODULES = {
+    "app": "app",
     "gemini-cli": "gemini_cli",
     "claude-code": "claude_code",
     "codex": "codex",

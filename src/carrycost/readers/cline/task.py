@@ -11,7 +11,7 @@ from msgspec import Raw
 from msgspec.json import Decoder
 
 from carrycost.content.estimate import estimate_tokens
-from carrycost.model.session import Log, Role
+from carrycost.model.session import SUM_OF_DELETED, Log, Role
 from carrycost.model.usage import Usage
 from carrycost.readers.cline import EDITS, HISTORY, METADATA, NAME, side_files
 from carrycost.readers.cline.history import History
@@ -24,7 +24,7 @@ from carrycost.readers.times import checked
 from carrycost.wire.usage_fields import entries, field, text
 
 _STARTED = "api_req_started"
-_SUMS = {"deleted_api_reqs": Role.SIDE, "subagent_usage": Role.SUBAGENT}
+_SUMS = {"deleted_api_reqs": (SUM_OF_DELETED, Role.SIDE), "subagent_usage": (":sum", Role.SUBAGENT)}
 _ROO_COUNTS_CACHE_IN_INPUT_FROM = 1_761_868_800_000  # 2025-10-31
 _UNLOGGED = "Roo and Kilo log no tokens for their condensing calls, so the cost leaves them out"
 _NO_HISTORY = f"a Cline task without its {HISTORY} has totals but no sources"
@@ -113,8 +113,9 @@ class _Task:
             self._request(task, *events[at], answered)
         for line, event in events:
             if event.say in _SUMS and (usage := self._usage(event, line)[0]):
-                key, time = f"{task}:{event.ts}:{event.say}", checked(event.ts)
-                self.thread.apart(key, time, self._model(event), usage, line, _SUMS[event.say])
+                ending, role = _SUMS[event.say]
+                key, time = f"{task}:{event.ts}{ending}", checked(event.ts)
+                self.thread.apart(key, time, self._model(event), usage, line, role)
 
     def _answer_to(self, event: Event, number: int) -> int:
         """Cline notes how long the history was; Roo dates its messages; before both, by order."""

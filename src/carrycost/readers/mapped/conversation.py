@@ -121,9 +121,10 @@ class _Conversation:
         return request
 
     def _calls(self, record: Scope, line: int) -> list[int]:
-        fields, added = self._mapping.call, []
-        for scope in fields.matches(record, fields.name) if fields else ():
-            assert fields
+        if (fields := self._mapping.call) is None:
+            return []
+        added: list[int] = []
+        for scope in fields.matches(record, fields.name):
             id = scope.text(fields.id) or f"{line}.{len(added)}"
             if id not in self._called:
                 self._called.add(id)
@@ -133,9 +134,10 @@ class _Conversation:
         return added
 
     def _results(self, record: Scope, line: int) -> list[int]:
-        fields, added = self._mapping.result, []
-        for scope in fields.matches(record, fields.id or fields.text) if fields else ():
-            assert fields
+        if (fields := self._mapping.result) is None:
+            return []
+        added: list[int] = []
+        for scope in fields.matches(record, fields.id or fields.text):
             if values := scope.all(fields.text):
                 id = scope.text(fields.id) or (
                     self._unanswered.popleft() if self._unanswered else ""
@@ -146,8 +148,9 @@ class _Conversation:
 
 
 def _texts(fields: TextFields | None, record: Scope) -> Iterator[str]:
-    for scope in fields.matches(record, fields.text) if fields else ():
-        assert fields
+    if fields is None:
+        return
+    for scope in fields.matches(record, fields.text):
         parts = blocks.blocks_of(scope.first(fields.text))
         if text := "\n".join([blocks.text_of(part) for part in parts if "text" in part]):
             yield text

@@ -33,6 +33,7 @@ class Message(Struct, rename="camel", gc=False):
     role: str = ""
     content: Any = None
     timestamp: float | None = None
+    api: str = ""
     model: str = ""
     usage: RawUsage | None = None
     stop_reason: str | None = None

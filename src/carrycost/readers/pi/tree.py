@@ -114,6 +114,10 @@ class _Tree:
         if not usage:
             thread.unbilled(key, time, message.model, outputs, line)
             return
+        if message.api.startswith("openai"):  # its thinking is a summary, which may be the longer
+            for item in (self._items.all[index] for index in outputs):
+                if item.kind is Kind.THINKING:
+                    item.estimate = min(item.estimate, usage.output // len(outputs))
         thread.ask(key, time, message.model, usage, outputs, line).partial = broken_off
         if broken_off:
             thread.rewind(len(thread.context) - len(outputs))
