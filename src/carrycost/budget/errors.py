@@ -1,5 +1,7 @@
 """What the budget raises and warns of."""
 
+import warnings
+
 from carrycost.errors import InputError
 
 
@@ -18,3 +20,7 @@ class BudgetError(InputError):
 
 class BudgetWarning(UserWarning):
     """Something that costs money or context, but does not stop a request."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(f"carrycost: {message}", BudgetWarning, stacklevel=2)

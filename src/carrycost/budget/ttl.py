@@ -18,12 +18,12 @@ class TtlChooser:
     def __init__(self, rules: CacheRules, read: float = 0.1) -> None:
         self._read = read
         self._caches = {ttl: PrefixCache(rules.minimum) for ttl in rules.ttls}
-        self._costs = dict.fromkeys(rules.ttls, 0.0)
+        self.costs = {ttl.name: 0.0 for ttl in rules.ttls}
 
     @property
     def best(self) -> Ttl:
         """The cheapest so far; the provider's default until there is evidence."""
-        return min(self._costs, key=self._costs.__getitem__)
+        return min(self._caches, key=lambda ttl: self.costs[ttl.name])
 
     def observe(self, prompt: Prompt, breakpoints: Sequence[int], time: int) -> None:
         """Count a request whose breakpoints cover these numbers of blocks."""
@@ -31,7 +31,7 @@ class TtlChooser:
             marks = [Breakpoint(blocks, ttl.milliseconds) for blocks in breakpoints]
             usage = cache.send(prompt, marks, time)
             cost = usage.cache_read * self._read + usage.cache_write * ttl.write
-            self._costs[ttl] = self._costs[ttl] * _FADE + cost
+            self.costs[ttl.name] = self.costs[ttl.name] * _FADE + cost
 
     def assume(self, key: int, time: int) -> None:
         """Take it that another process sent the prefix with this key at `time`."""

@@ -1,0 +1,80 @@
+"""A policy, and what has been learnt while keeping to it."""
+
+import time
+from collections.abc import Awaitable, Callable
+
+from carrycost.budget.conversation import Pin
+from carrycost.budget.counting import Scale
+from carrycost.budget.fitting import TTLS
+from carrycost.budget.growth import Growth, GrowthWatch
+from carrycost.budget.policy import Policy
+from carrycost.budget.policy_file import PolicySource, load_policy
+from carrycost.budget.record import Fitted
+from carrycost.budget.state import State, Store
+from carrycost.budget.traffic import Learner
+from carrycost.budget.turn import Turn
+from carrycost.errors import InputError, require_one_of
+from carrycost.wire.parts import Json
+from carrycost.wire.scope import MemoryText
+
+
+class Budget:
+    """Keeps the requests of any number of conversations, clients and threads inside a policy.
+
+    - `window`: the model's, where it differs from the policy's.
+    - `memory`: is given a `Turn` for every request, and returns text for after the history, or
+      what `Memory.recall` returns. Within a turn it should return the same.
+    - `summarize`: is given a transcript of the turns that a trim drops, and returns a summary.
+    - `pin`: is given each message, and returns True for one that must stay.
+    - `tools`: is given the request's tools once per session, and returns those to send.
+    - `freeze_tools`: send a session's first tools even if a later request has others.
+    - `ttl`: `auto` chooses from the gaps between requests; None places no breakpoints.
+    - `exact`: ask the provider's count endpoint before sending.
+    - `ratio`: billed tokens per estimated token, to start from. See the method of that name.
+    - `state`: a Redis client or a mapping that the processes of a server share.
+    - `stateless`: make what is sent depend on the request alone.
+    - `on_fit`: is shown every `Fitted`. `on_growth`: takes the place of the growth warning.
+    - `clock`: returns Unix seconds.
+
+    `memory`, `summarize` and `tools` may be coroutine functions if the client is asynchronous.
+    """
+
+    def __init__(
+        self,
+        policy: PolicySource = "default",
+        *,
+        window: int | None = None,
+        memory: Callable[[Turn], MemoryText | Awaitable[MemoryText]] | None = None,
+        summarize: Callable[[str], str | Awaitable[str]] | None = None,
+        pin: Pin | None = None,
+        tools: Callable[[list[Json]], list[Json] | Awaitable[list[Json]]] | None = None,
+        freeze_tools: bool = True,
+        ttl: str | None = "auto",
+        exact: bool = False,
+        ratio: float | None = None,
+        state: Store | None = None,
+        stateless: bool = False,
+        on_fit: Callable[[Fitted], object] | None = None,
+        on_growth: Callable[[Growth], object] | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        policy = load_policy(policy)
+        self.policy: Policy = policy if window is None else policy.for_window(window)
+        if ttl is not None:
+            require_one_of("ttl", ttl, TTLS)
+        Scale.usual("", ratio)
+        functions = {"memory": memory, "summarize": summarize, "pin": pin, "tools": tools}
+        for name, function in functions.items():
+            if function is not None and not callable(function):
+                raise InputError(f"{name} is a {type(function).__name__}; give a function")
+        self._memory, self._summarize, self._pin, self._tools = memory, summarize, pin, tools
+        self._freeze_tools, self._ttl, self._exact = freeze_tools, ttl, exact
+        self._stateless, self._clock = stateless, clock
+        self._on_fit, self._on_growth = on_fit, on_growth
+        self._state = State(state)
+        self._learner = Learner(self._state, ratio)
+        self._growth = GrowthWatch()
+
+    def ratio(self, model: str) -> float:
+        """Return the billed tokens per estimated token that this model's bills have shown."""
+        return self._learner.traffic(model).scale.text

@@ -1,0 +1,263 @@
+"""One request on its way through a budget: fitted before it is sent, learnt from after."""
+
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from inspect import isawaitable, iscoroutine
+from typing import Any
+
+from msgspec import structs
+
+from carrycost.budget.budget import Budget
+from carrycost.budget.cache_plan import rules_for
+from carrycost.budget.conversation import Conversation
+from carrycost.budget.counting import Scale, stable_id
+from carrycost.budget.errors import BudgetError, warn
+from carrycost.budget.exact import Counter, ExactCounts
+from carrycost.budget.fitting import Plan, draft, limits_for, memory_texts, untouched
+from carrycost.budget.history import total
+from carrycost.budget.state import Thread
+from carrycost.budget.threads import Past, find_past, settle_tools, summary_until
+from carrycost.budget.traffic import is_continued
+from carrycost.budget.turn import Turn
+from carrycost.errors import InputError
+from carrycost.wire.parts import compact
+from carrycost.wire.scope import SCOPE, scope
+from carrycost.wire.usage_fields import Billed
+
+Wait = Callable[[Awaitable[Any]], Any]
+
+_UNBOUND = re.compile(r"bound to a different conversation|invalid `?signature", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"prompt is too long|context_length_exceeded|maximum context length|"
+    r"exceeds the maximum number of tokens",
+    re.IGNORECASE,
+)
+_SQUEEZE = 0.5  # of the history that the provider found too long
+_RECOUNTS = 3
+
+
+class Call:
+    """`draft` is what to send. `wait` runs a callback's coroutine to its end."""
+
+    def __init__(
+        self,
+        budget: Budget,
+        conversation: Conversation,
+        *,
+        observe: bool = False,
+        counter: Counter | None = None,
+        wait: Wait | None = None,
+    ) -> None:
+        self.conversation, self._budget, self._wait = conversation, budget, wait
+        self.time = round(budget._clock() * 1000)
+        self._scope = SCOPE.get()
+        self._observes = observe or bool(self._scope.label)
+        self._traffic = budget._learner.traffic(conversation.model)
+        self._thread: Thread | None = None
+        if self._observes:
+            self._plan = Plan(scale=self._traffic.scale)
+            self.draft = untouched(conversation, budget.policy, self._plan)
+        else:
+            self._fit(counter)
+        if not self._scope.label:
+            self._report()
+
+    def recover(self, refusal: str) -> bool:
+        """Fit the request again if the provider's reason for a 400 is one that fitting can cure."""
+        if self._observes:
+            return False
+        before = self.draft
+        if _UNBOUND.search(refusal):
+            plan = structs.replace(self._plan, cut=before.cut, unbind=True)
+        elif _TOO_LONG.search(refusal):
+            share = before.fitted.after.history / max(1, before.fitted.limits.history)
+            plan = structs.replace(self._plan, cut=before.cut, squeeze=_SQUEEZE * share)
+        else:
+            return False
+        self.draft = draft(self.conversation, self._budget.policy, plan)
+        if self.draft.weight == before.weight:
+            return False
+        self._save(cut=self.draft.cut)
+        if self._budget._on_fit:
+            self._budget._on_fit(self.draft.fitted)
+        return True
+
+    def learn(self, billed: Billed) -> None:
+        conversation, usage = self.conversation, billed.usage
+        sees_all = not (conversation.is_partial or conversation.tool_facts.runs_on_server)
+        if usage and usage.prompt and sees_all and not billed.passes:
+            self._budget._learner.calibrate(conversation.model, self.draft.weight, usage.prompt)
+            if self._thread:
+                self._save(scale=self._thread.scale.matching(self.draft.weight, usage.prompt))
+
+    def _fit(self, counter: Counter | None) -> None:
+        budget, conversation, state = self._budget, self.conversation, self._budget._state
+        past = find_past(state, conversation)
+        given_tools = conversation.tool_facts.id
+        if budget._stateless and conversation.tools and not _has_marks(conversation):
+            conversation.use_tools(sorted(conversation.tools, key=compact))
+        choose = budget._tools and partial(self._ask, "tools", budget._tools)
+        freeze = budget._freeze_tools and not budget._stateless
+        tools = settle_tools(state, conversation, past, choose, freeze=freeze)
+        counts = ExactCounts(conversation, counter, state) if budget._exact and counter else None
+        plan = self._first_plan(past, counts)
+        if counts and plan.exact and not (budget._stateless or past.shared):
+            plan = self._recounted(plan, counts)
+        if budget._summarize:
+            summarize = partial(self._ask, "summary", budget._summarize)
+            summary = partial(summary_until, state, conversation, past, summarize)
+            plan = structs.replace(plan, summary=summary)
+        self._plan, self.draft = plan, draft(conversation, budget.policy, plan)
+        if tools.changes:
+            changes = (*tools.changes, *self.draft.fitted.changes)
+            fitted = structs.replace(self.draft.fitted, changes=changes)
+            self.draft = self.draft._replace(fitted=fitted)
+        ttls = rules_for(conversation.form, conversation.model).ttls
+        ttl = next((one for one in ttls if one.name == plan.ttl), ttls[0]).milliseconds
+        # The caller's own breakpoints may outlive ours.
+        is_long = any(ttls[-1].name in one.marks for one in self.draft.sent)
+        is_long |= conversation.form.automatic_mark(conversation.body) == ttls[-1].name
+        self._thread = Thread(
+            time=self.time,
+            ttl=ttls[-1].milliseconds if is_long else ttl,
+            model=conversation.model,
+            cut=self.draft.cut,
+            scale=plan.scale,
+            system=conversation.system_id,
+            memory=stable_id(plan.memory),
+            given_tools=given_tools,
+            sent_tools=conversation.tool_facts.id,
+            shared=past.shared,
+            mixed=tools.mixed,
+        )
+        self._save()
+        if not (past.is_repeat and conversation.requests):
+            budget._learner.observe(conversation, self.draft, past.last, self.time)
+
+    def _first_plan(self, past: Past, counts: ExactCounts | None) -> Plan:
+        budget, conversation, last = self._budget, self.conversation, past.last
+        model, traffic = conversation.model, self._traffic
+        # Time and exact calibration are this process's own, so they decide only where it alone
+        # serves the conversation.
+        resumes = last is not None and not (past.shared or budget._stateless)
+        if budget._stateless:
+            scale = budget._learner.usual(model)
+        elif last and resumes and last.model == model:
+            scale = last.scale
+        elif resumes or budget._state.is_shared or not conversation.requests:
+            scale = traffic.scale
+        else:
+            scale = budget._learner.agreed(model, traffic.scale)
+        plan = Plan(
+            scale=scale,
+            exact=self._exact(counts),
+            pin=budget._pin,
+            ttl=self._ttl(),
+            continues=budget._stateless or bool(conversation.requests) or is_continued(traffic),
+        )
+        plan = structs.replace(plan, memory=self._memory(plan))
+        if not (last and resumes):
+            return plan
+        moved = (last.system, last.sent_tools) != (
+            conversation.system_id,
+            conversation.tool_facts.id,
+        )
+        return structs.replace(
+            plan,
+            cut=last.cut,
+            expired=moved or last.model != model or self.time - last.time > last.ttl,
+            unbind=moved or last.memory != stable_id(plan.memory),
+        )
+
+    def _ttl(self) -> str | None:
+        if self._budget._ttl != "auto":
+            return self._budget._ttl
+        ttls = rules_for(self.conversation.form, self.conversation.model).ttls
+        return min(ttls, key=lambda ttl: self._traffic.ttl_costs.get(ttl.name, 0)).name
+
+    def _memory(self, plan: Plan) -> tuple[str, str]:
+        conversation, policy = self.conversation, self._budget.policy
+        source = self._budget._memory if self._scope.memory is None else self._scope.memory
+        if conversation.is_partial and source:
+            warn("memory was left out, because the provider holds this conversation's history")
+            return "", ""
+        if not callable(source):
+            return memory_texts(source)
+        allowance = limits_for(conversation, policy, plan, True).memory
+        question, model = conversation.question(), conversation.model
+        steady = self._budget._learner.agreed(model, plan.scale)  # or memory would keep changing
+        turn = Turn(conversation.name, question, model, allowance, policy, steady.text)
+        return memory_texts(self._ask("memory", source, turn))
+
+    def _exact(self, counts: ExactCounts | None) -> tuple[int, int] | None:
+        try:
+            return counts.fixed() if counts else None
+        except InputError as error:
+            warn(f"sizes are estimates, because {error}")
+            return None
+
+    def _recounted(self, plan: Plan, counts: ExactCounts) -> Plan:
+        """Calibrate on the very request, until a count no longer moves the cut."""
+        conversation, policy, cut = self.conversation, self._budget.policy, None
+        for _ in range(_RECOUNTS):
+            try:
+                trial = draft(conversation, policy, structs.replace(plan, ttl=None))
+            except BudgetError:
+                trial = untouched(conversation, policy, plan)
+            if trial.cut == cut:
+                break
+            try:
+                tokens = counts.whole(trial.fitted.request) - sum(plan.exact or ())
+            except InputError as error:
+                warn(f"history's size is an estimate, because {error}")
+                break
+            scale, cut = plan.scale.matching(total(trial.sent), tokens), trial.cut
+            plan = structs.replace(plan, scale=scale)
+        return plan
+
+    def _ask(self, label: str, function: Callable[[Any], Any], argument: object) -> Any:
+        """Run a callback. What it sends through a wrapped client is a side call."""
+        with scope(label=label):
+            result = function(argument)
+            if not isawaitable(result):
+                return result
+            if self._wait:
+                return self._wait(result)
+        if iscoroutine(result):
+            result.close()
+        raise InputError(f"the {label} function is asynchronous, so the client must be too")
+
+    def _save(self, **changes: Any) -> None:
+        if self._thread:
+            self._thread = structs.replace(self._thread, **changes)
+            self._budget._state.put("thread", self.conversation.chain[-1], self._thread)
+
+    def _report(self) -> None:
+        budget, conversation, fitted = self._budget, self.conversation, self.draft.fitted
+        if any(change.kind == "memory_cut" for change in fitted.changes):
+            warn(f"memory was cut to its limit of {fitted.limits.memory:,} tokens")
+        ratio = self._plan.scale.text
+        sizes = {
+            "system": conversation.system.text,
+            "tools": conversation.tool_facts.weight.text,
+            "memory": sum(map(Scale(1).count, self._plan.memory)),
+            # History grows by nature. It matters once it is past its limit and nothing trims it.
+            "history": total(self.draft.sent).text * (fitted.after.history > fitted.limits.history),
+        }
+        watched = [conversation.id] if conversation.requests else [conversation.id, ""]
+        for name in watched:
+            for category, size in sizes.items():
+                limit = budget.policy.maximum(category)
+                if growth := budget._growth.see(name, category, size, ratio, limit):
+                    (budget._on_growth or _warn_of)(growth)
+        if budget._on_fit:
+            budget._on_fit(fitted)
+
+
+def _warn_of(growth: object) -> None:
+    warn(str(growth))
+
+
+def _has_marks(conversation: Conversation) -> bool:
+    return any(tool.get("cache_control") for tool in conversation.tools)

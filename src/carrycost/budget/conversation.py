@@ -1,0 +1,119 @@
+"""A request, read: its fixed part, and its messages grouped into steps that stay or go whole."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from msgspec import Struct
+
+from carrycost.budget.counting import (
+    Weight,
+    plain,
+    read_messages,
+    read_tool_set,
+    stable_id,
+    weight_of,
+)
+from carrycost.errors import InputError
+from carrycost.wire.form import Form, Speaker
+from carrycost.wire.parts import Json
+
+Pin = Callable[[Json], bool]
+
+_MODULUS = 2**89 - 1
+_MULTIPLIER = 0x9E3779B97F4A7C15F39CC1
+_USER_KEYS = ("user", "safety_identifier")
+
+
+class Span(Struct, gc=False):
+    """The messages of one step."""
+
+    start: int
+    end: int
+    opens_turn: bool
+
+
+class Conversation:
+    """`name` is the caller's own for the conversation, if it gave one."""
+
+    def __init__(self, form: Form, body: Json, model: str = "", name: str = "") -> None:
+        self.form, self.body, self.name = form, body, name
+        self.model = model or str(body.get("model") or "")
+        try:
+            self.messages: list[Json] = form.messages(body)
+            self.system_parts = form.system_parts({k: plain(body.get(k)) for k in form.system_keys})
+            self.max_tokens = form.max_tokens(body)
+            self.is_partial = form.holds_history(body)
+            self.tools: list[Json] = list(body.get("tools") or [])
+        except (AttributeError, KeyError, TypeError, RecursionError) as error:
+            raise InputError(f"this is not a request in the {form.name} format ({error})") from None
+        if type(self.max_tokens) not in (int, type(None)) or (self.max_tokens or 0) < 0:
+            raise InputError(f"max_tokens is {self.max_tokens!r}; use a whole number, zero or more")
+        if any(hasattr(tool, "model_dump") for tool in self.tools):
+            self.tools = plain(self.tools)
+        self.tool_facts = read_tool_set(form, self.tools)
+        self.facts = facts = read_messages(form, self.messages)
+        # System messages at the top are the system prompt. Later ones are history.
+        others = (i for i, one in enumerate(facts) if one.speaker is not Speaker.SYSTEM)
+        self.start = next(others, len(facts))
+        top = facts[: self.start]
+        self.system = sum((Weight(f.text, f.opaque) for f in top), weight_of(self.system_parts))
+        self.requests: list[int] = []  # how many messages each earlier request had
+        self.steps = self._steps()
+        self.turn = max((i for i, step in enumerate(self.steps) if step.opens_turn), default=0)
+
+    def use_tools(self, tools: list[Json]) -> None:
+        self.tools, self.tool_facts = tools, read_tool_set(self.form, tools)
+        self.body = {**self.body, "tools": tools}
+
+    @cached_property
+    def system_id(self) -> int:
+        return stable_id([self.system_parts, [facts.id for facts in self.facts[: self.start]]])
+
+    @cached_property
+    def chain(self) -> list[int]:
+        """By number of messages: what identifies the conversation so far, in any process."""
+        metadata = self.body.get("metadata")
+        user = metadata.get("user_id") if isinstance(metadata, dict) else None
+        link = stable_id([self.name, user, *map(self.body.get, _USER_KEYS)])
+        chain = [link] * (self.start + 1)
+        for facts in self.facts[self.start :]:
+            chain.append(link := (link + facts.id) * _MULTIPLIER % _MODULUS)
+        return chain
+
+    @property
+    def id(self) -> str:
+        """Its name or, without one, a hash of how it began."""
+        return self.name or f"{self.chain[self.steps[0].end if self.steps else 0]:023x}"[-16:]
+
+    def question(self) -> str:
+        """Return the user's text that opened the current turn."""
+        if not self.steps:
+            return ""
+        step = self.steps[self.turn]
+        asked = [i for i in range(step.start, step.end) if self.facts[i].speaker is Speaker.USER]
+        parts = (part for i in asked for part in self.form.parts(self.messages[i]))
+        return "\n".join(part.text for part in parts if part.text)
+
+    def _steps(self) -> list[Span]:
+        """The first step runs to the first answer after a user's message, greetings included."""
+        steps = [Span(self.start, 0, True)]
+        called_in: dict[str, int] = {}
+        before, asked = None, False
+        user, model, system = Speaker.USER, Speaker.MODEL, Speaker.SYSTEM
+        for index in range(self.start, len(self.facts)):
+            facts = self.facts[index]
+            speaker = facts.speaker
+            if speaker is not before and speaker is not system:
+                if asked and (speaker is user or speaker is model):
+                    steps.append(Span(index, 0, speaker is user))
+                    if speaker is model:
+                        self.requests.append(index)
+                before, asked = speaker, asked or speaker is not model
+            for call in facts.calls:
+                called_in[call] = len(steps)
+            for call in facts.answers:  # a late result holds everything since its call together
+                del steps[called_in.pop(call, len(steps)) :]
+        end = len(self.facts)
+        for step in reversed(steps):
+            step.end, end = end, step.start
+        return steps if self.start < len(self.facts) else []

@@ -1,0 +1,200 @@
+"""Count a request offline. A message is read once, and then known by its content."""
+
+from collections.abc import Iterable
+from hashlib import blake2b
+from math import ceil
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from carrycost.content.family import billed_per_estimate
+from carrycost.content.weight import weigh
+from carrycost.errors import InputError
+from carrycost.model.session import Kind
+from carrycost.wire.form import Form, Speaker
+from carrycost.wire.parts import Json, Part, compact
+from carrycost.wire.tools import read_tools
+
+_KNOWN_MESSAGES = 30_000  # in each of two generations; about 400 bytes a message
+_TOOL_PREAMBLE = 350  # what Claude adds once there is any tool; 264 to 804 by model
+_BUILT_IN_TOKENS = {"bash": 325, "text_editor": 700, "computer": 4500, "browser": 6600}
+_OTHER_BUILT_IN_TOKENS = 500
+_LEAST_TO_LEARN_FROM = 200  # under this, framing outweighs the text
+_OPAQUE_DECIDES_FROM = 0.4  # of a prompt
+_RATIO_RANGE = (0.1, 8.0)
+
+_pack = msgspec.msgpack.Encoder().encode
+
+
+class Weight(Struct, frozen=True, gc=False):
+    """An uncalibrated size: of text, and of attachments and encrypted thinking."""
+
+    text: int = 0
+    opaque: int = 0
+
+    def __add__(self, other: "Weight") -> "Weight":
+        return Weight(self.text + other.text, self.opaque + other.opaque)
+
+
+class Scale(Struct, frozen=True, array_like=True, gc=False):
+    """A model's billed tokens for each token of a Weight."""
+
+    text: float
+    opaque: float = 1.0
+
+    @staticmethod
+    def usual(model: str, ratio: float | None = None) -> "Scale":
+        if ratio is not None and not _RATIO_RANGE[0] <= ratio <= _RATIO_RANGE[1]:
+            raise InputError(f"ratio is {ratio!r}; use a number from 0.1 to 8")
+        return Scale(ratio or billed_per_estimate(model))
+
+    def tokens(self, weight: Weight) -> int:
+        return ceil(weight.text * self.text + weight.opaque * self.opaque)
+
+    def count(self, text: str) -> int:
+        return ceil(weigh(text) * self.text) if text else 0
+
+    def matching(self, weight: Weight, billed: int) -> "Scale":
+        """Return the scale that explains a bill. The error goes to whichever side dominates."""
+        text, opaque = weight.text * self.text, weight.opaque * self.opaque
+        if weight.text + weight.opaque < _LEAST_TO_LEARN_FROM:
+            return self
+        if opaque >= _OPAQUE_DECIDES_FROM * (text + opaque):
+            return Scale(self.text, _in_range((billed - text) / weight.opaque))
+        return Scale(_in_range((billed - opaque) / weight.text), self.opaque)
+
+
+class Facts(Struct, gc=False):
+    """What fitting needs to know of a message."""
+
+    id: int  # the same in every process, and wherever the message's breakpoints are
+    speaker: Speaker
+    text: int
+    opaque: int
+    thinking: int
+    results: tuple[Weight, ...]  # parts of `text` and `opaque`
+    calls: tuple[str, ...]
+    answers: tuple[str, ...]  # the calls that it holds results of
+    marks: tuple[str, ...]
+    blocks: int
+    is_compaction: bool
+    stubs: dict[int, Any]  # made on demand, by the largest result that is shortened as usual
+
+
+class ToolFacts(Struct, frozen=True, gc=False):
+    id: int
+    weight: Weight
+    runs_on_server: bool  # such a tool adds to the bill what no request shows
+
+
+_newer: dict[tuple[str, int, int], Any] = {}
+_older: dict[tuple[str, int, int], Any] = {}
+
+
+def stable_id(value: object) -> int:
+    text = compact(value).encode("utf-8", "replace")
+    return int.from_bytes(blake2b(text, digest_size=8).digest())
+
+
+def weight_of(parts: Iterable[Part]) -> Weight:
+    return sum((Weight(part_weight(part), part.opaque) for part in parts), Weight())
+
+
+def part_weight(part: Part) -> int:
+    return weigh(part.tool + part.text)
+
+
+def plain(value: Any) -> Any:
+    """Return a value with the SDKs' objects in it written as JSON would have them."""
+    if isinstance(value, dict):
+        return {key: plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(inner) for inner in value]
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", by_alias=True, exclude_none=True)
+    return value
+
+
+def read_messages(form: Form, messages: list[Any]) -> list[Facts]:
+    """Return each message's facts. A message that holds SDK objects is replaced in the list."""
+    found, name = [], form.name
+    for index, message in enumerate(messages):
+        try:
+            try:
+                packed = _pack(message)
+            except (TypeError, ValueError, OverflowError):
+                message = messages[index] = plain(message)
+                packed = compact(message).encode("utf-8", "surrogatepass")
+            key = name, len(packed), hash(packed)
+            found.append(_newer.get(key) or _keep(key, _older.get(key) or _facts(form, message)))
+        except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
+            why = f"missing or unknown {error}" if isinstance(error, KeyError) else error
+            raise InputError(
+                f"{form.messages_key}[{index}] is not a message in the {name} format ({why})"
+            ) from None
+    return found
+
+
+def read_tool_set(form: Form, tools: list[Json]) -> ToolFacts:
+    if not tools:
+        return ToolFacts(0, Weight(), False)
+    try:
+        packed = _pack(tools)
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        return _tool_facts(form, tools)
+    key = f"{form.name} tools", len(packed), hash(packed)
+    facts: ToolFacts = _newer.get(key) or _keep(key, _older.get(key) or _tool_facts(form, tools))
+    return facts
+
+
+def tool_parts(tools: list[Json]) -> list[Part]:
+    """Return a part for each definition that is in the prompt from the start."""
+    parts = []
+    for tool in read_tools(tools, "tools") if tools else ():
+        if tool.built_in:
+            kind = str(tool.written.get("type"))
+            known = (size for name, size in _BUILT_IN_TOKENS.items() if kind.startswith(name))
+            size = next(known, _OTHER_BUILT_IN_TOKENS)
+            parts.append(Part(Kind.TOOL_DEFINITION, "", size, tool=tool.name))
+        elif not tool.on_demand:
+            parts.append(Part(Kind.TOOL_DEFINITION, compact(tool.sent()), tool=tool.name))
+    return parts
+
+
+def _tool_facts(form: Form, tools: list[Json]) -> ToolFacts:
+    parts = tool_parts(tools)
+    weight = weight_of(parts) + Weight(0, _TOOL_PREAMBLE if form.is_claude else 0)
+    on_server = any(part.opaque == _OTHER_BUILT_IN_TOKENS for part in parts)
+    return ToolFacts(stable_id(tools), weight, on_server)
+
+
+def _facts(form: Form, message: Json) -> Facts:
+    speaker, parts = form.speaker(message), form.parts(message)
+    shown = weight_of(part for part in parts if part.kind is not Kind.THINKING)
+    return Facts(
+        stable_id([speaker.value, parts]),
+        speaker,
+        shown.text,
+        shown.opaque,
+        sum(part.opaque for part in parts if part.kind is Kind.THINKING),
+        tuple(weight_of([part]) for part in parts if part.kind is Kind.TOOL_RESULT),
+        tuple(part.call_id for part in parts if part.kind is Kind.TOOL_CALL),
+        tuple(part.call_id for part in parts if part.call_id and part.kind is not Kind.TOOL_CALL),
+        tuple(form.marks(message)),
+        len(parts),
+        any(part.kind is Kind.SUMMARY for part in parts),
+        {},
+    )
+
+
+def _keep(key: tuple[str, int, int], facts: Any) -> Any:
+    global _newer, _older
+    if len(_newer) >= _KNOWN_MESSAGES:
+        _newer, _older = {}, _newer
+    _newer[key] = facts
+    return facts
+
+
+def _in_range(ratio: float) -> float:
+    return min(max(ratio, _RATIO_RANGE[0]), _RATIO_RANGE[1])

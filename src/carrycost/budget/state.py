@@ -1,0 +1,96 @@
+"""What a budget remembers between requests, in this process or in a store that several share."""
+
+from collections import OrderedDict
+from collections.abc import Hashable
+from threading import RLock
+from typing import Any, Generic, Protocol, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from carrycost.budget.counting import Scale
+from carrycost.budget.trimming import Cut
+
+T = TypeVar("T")
+
+VERSION = 1  # a part of every key, so that two versions can share a store
+_LOCAL_ENTRIES = 50_000
+_EXPIRY_SECONDS = 7 * 24 * 3600
+
+
+class Store(Protocol):
+    """A dict, a shelf, a Redis client, or anything else that keeps bytes under a text key."""
+
+    def get(self, key: str, /) -> Any: ...
+
+    def __setitem__(self, key: str, value: bytes, /) -> None: ...
+
+
+class Thread(Struct, kw_only=True, omit_defaults=True):
+    """A conversation as one of its requests left it. The ids are hashes."""
+
+    time: int  # Unix milliseconds
+    ttl: int
+    model: str
+    cut: Cut
+    scale: Scale
+    system: int
+    memory: int = 0
+    given_tools: int = 0
+    sent_tools: int = 0
+    shared: bool = False  # a process that does not see this state serves it too
+    mixed: bool = False  # conversations with different tools have read the same so far
+
+
+class Traffic(Struct, omit_defaults=True):
+    """What one model's requests have shown."""
+
+    scale: Scale
+    tokens: float = 0  # how many the scale was learnt from
+    ttl_costs: dict[str, float] = {}
+    openings: float = 0
+    continuations: float = 0  # second requests of a conversation
+
+
+class Recent(Generic[T]):
+    """A mapping that forgets what was used longest ago."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._values: OrderedDict[Hashable, T] = OrderedDict()
+        self._lock = RLock()  # a stream's finalizer may run in a thread that holds it
+
+    def get(self, key: Hashable, /) -> T | None:
+        with self._lock:
+            if (value := self._values.get(key)) is not None:
+                self._values.move_to_end(key)
+            return value
+
+    def __setitem__(self, key: Hashable, value: T, /) -> None:
+        with self._lock:
+            self._values[key] = value
+            self._values.move_to_end(key)
+            if len(self._values) > self._size:
+                self._values.popitem(last=False)
+
+
+class State:
+    """Typed values under versioned keys."""
+
+    def __init__(self, store: Store | None) -> None:
+        self.is_shared = store is not None
+        self._store: Any = Recent[bytes](_LOCAL_ENTRIES) if store is None else store
+
+    def get(self, kind: str, name: object, of_type: type[T]) -> T | None:
+        stored = self._store.get(f"carrycost:{VERSION}:{kind}:{name}")
+        try:
+            return None if stored is None else msgspec.json.decode(stored, type=of_type)
+        except msgspec.DecodeError:
+            return None  # everything here can be worked out again
+
+    def put(self, kind: str, name: object, value: object) -> None:
+        key, stored = f"carrycost:{VERSION}:{kind}:{name}", msgspec.json.encode(value)
+        if hasattr(self._store, "pexpire"):  # Redis
+            self._store.set(key, stored, ex=_EXPIRY_SECONDS)
+        else:
+            self._store[key] = stored

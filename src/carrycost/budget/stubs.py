@@ -1,0 +1,94 @@
+"""What is left of an old tool result: a digest of bulk data, or the two ends of any other text.
+
+Its size follows from the result's size alone, so a trim is planned without making any.
+"""
+
+from typing import NamedTuple
+
+from carrycost.budget.counting import Facts, Weight
+from carrycost.content.weight import weigh
+from carrycost.errors import InputError
+from carrycost.model.session import Kind
+from carrycost.wire.form import Form
+from carrycost.wire.parts import Json, Part
+
+_LEAST_WORTH_IT = 200
+_SHARE_LEFT = 8
+_SMALLEST, _LARGEST = 70, 400
+_SMALLEST_DIGEST = 150  # its header and footer alone take about half of this
+_FOOTER = "The full result was removed to fit the context budget."
+
+
+class Stubs(NamedTuple):
+    texts: tuple[str | None, ...]  # by result; None for one that is too small to shorten
+    weight: Weight  # of the whole message with them
+    digested: bool
+
+
+def stub_tokens(weight: int, giant: int | None = None) -> int:
+    """Return the most that is left of a result.
+
+    One over `giant` may have to be shortened before the model has seen it, so it keeps more.
+    """
+    if weight < _LEAST_WORTH_IT:
+        return weight
+    usual = min(max(weight // _SHARE_LEFT, _SMALLEST), _LARGEST)
+    return max(usual, giant // 4) if giant and weight > giant else usual
+
+
+def lean_weight(facts: Facts, giant: int) -> tuple[int, int]:
+    """Return the most text and opaque weight that a message has once its results are stubs."""
+    text, opaque = facts.text, facts.opaque
+    for result in facts.results:
+        if (whole := result.text + result.opaque) >= _LEAST_WORTH_IT:
+            text += stub_tokens(whole, giant) - result.text
+            opaque -= result.opaque
+    return text, opaque
+
+
+def stubs_of(form: Form, message: Json, facts: Facts, giant: int) -> Stubs:
+    stubs: Stubs | None = facts.stubs.get(giant)
+    if stubs is None:
+        results = [part for part in form.parts(message) if part.kind is Kind.TOOL_RESULT]
+        texts: list[str | None] = []
+        text, opaque, digested = facts.text, facts.opaque, False
+        for part, weight in zip(results, facts.results, strict=True):
+            whole = weight.text + weight.opaque
+            if (room := stub_tokens(whole, giant)) == whole:
+                texts.append(None)
+                continue
+            summary = _digest(part.text, room)
+            texts.append(short := summary or _ends(part, room))
+            text, opaque = text + weigh(short) - weight.text, opaque - weight.opaque
+            digested |= bool(summary)
+        stubs = facts.stubs[giant] = Stubs(tuple(texts), Weight(text, opaque), digested)
+    return stubs
+
+
+def _digest(text: str, room: int) -> str | None:
+    from carrycost.digest import digest
+
+    chars = 4 * room
+    while chars >= 3 * _SMALLEST_DIGEST:
+        try:
+            made = digest(text, max_chars=chars, item_cap=80, footer=_FOOTER)
+        except InputError:  # too small for this table's header
+            return None
+        if not made.changed:
+            return None
+        if (weight := weigh(made.text)) <= room:
+            return made.text
+        chars = len(made.text) * room // weight * 9 // 10
+    return None
+
+
+def _ends(part: Part, room: int) -> str:
+    text, attachments = part.text, " and its attachments" if part.opaque else ""
+    chars = min(4 * room, len(text))
+    while True:
+        head, tail = text[: chars - chars // 3], text[len(text) - chars // 3 :]
+        gap = f"{len(text) - chars:,} characters of this result{attachments}"
+        stub = f"{head}\n[{gap} were removed to fit the context budget.]\n{tail}".strip()
+        if not chars or weigh(stub) <= room:
+            return stub
+        chars = chars * 4 // 5

@@ -1,0 +1,1 @@
+"""How a budget attaches to each maker's SDK."""

@@ -1,0 +1,42 @@
+"""The anthropic package has middleware, which also serves its Bedrock and Vertex clients."""
+
+from collections.abc import Callable
+from typing import Any
+
+from anthropic import APIRequest, Middleware
+
+from carrycost.integrations.exchange import Setup
+from carrycost.integrations.sdk.sending import Outgoing, send, send_async
+from carrycost.wire.forms import FORMS
+
+
+class _Budgeted(Middleware):
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+
+    def handle(self, request: APIRequest, call_next: Any) -> Any:
+        outgoing = _outgoing(request, call_next)
+        return send(self._setup, outgoing) if outgoing else call_next(request)
+
+    async def handle_async(self, request: APIRequest, call_next: Any) -> Any:
+        outgoing = _outgoing(request, call_next)
+        return await (send_async(self._setup, outgoing) if outgoing else call_next(request))
+
+
+def wrapped(client: Any, setup: Setup) -> Any:
+    others = [one for one in client.middleware if not isinstance(one, _Budgeted)]
+    return client.copy(middleware=[*others, _Budgeted(setup)])
+
+
+def _outgoing(request: APIRequest, call_next: Callable[[APIRequest], Any]) -> Outgoing[Any] | None:
+    body = request.json
+    if request.path != "/v1/messages" or not isinstance(body, dict):
+        return None
+    return Outgoing(
+        "anthropic",
+        FORMS["anthropic"],
+        body,
+        "",
+        request.retries_taken,
+        lambda new: call_next(request if new is None else request.copy(body=new)),
+    )

@@ -1,0 +1,103 @@
+"""An HTTP client that stands before an SDK's own, for the SDKs that have no middleware.
+
+It hands everything on, so the connections, proxies and certificates stay as they were set up.
+"""
+
+import json
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+from carrycost.integrations.exchange import Setup
+from carrycost.integrations.sdk.sending import Outgoing, send, send_async
+from carrycost.wire.forms import FORMS
+from carrycost.wire.parts import Json
+from carrycost.wire.usage import Format
+
+_GEMINI = re.compile(r"/(?:models|tunedModels|endpoints)/([^/:]+):(?:streamG|g)enerateContent$")
+_FITTED: dict[str, Format] = {"/chat/completions": "openai-chat", "/responses": "openai-responses"}
+_METERED: dict[str, Format] = {"/responses/compact": "openai-responses", "/interactions": "gemini"}
+
+
+class _Front:
+    def __init__(self, behind: Any, setup: Setup, owner: object) -> None:
+        self._behind, self._setup = behind, setup
+        self._owner = owner  # which closes the connections when it is collected
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_behind":
+            raise AttributeError(name)
+        return getattr(self._behind, name)
+
+    def build_request(self, *args: Any, **kwargs: Any) -> Any:
+        return self._behind.build_request(*args, **kwargs)
+
+
+class _SyncFront(_Front):
+    def send(self, request: Any, **options: Any) -> Any:
+        forward = partial(self._behind.send, **options)
+        outgoing = _outgoing(request, forward)
+        return send(self._setup, outgoing) if outgoing else forward(request)
+
+    def close(self) -> None:
+        self._behind.close()
+
+
+class _AsyncFront(_Front):
+    async def send(self, request: Any, **options: Any) -> Any:
+        forward = partial(self._behind.send, **options)
+        outgoing = _outgoing(request, forward)
+        return await (send_async(self._setup, outgoing) if outgoing else forward(request))
+
+    async def aclose(self) -> None:
+        await self._behind.aclose()
+
+
+def in_front_of(client: Any, setup: Setup, owner: object) -> Any:
+    """Return a client of the same httpx package that sends model calls through the budget."""
+    if isinstance(client, _Front):
+        client = client._behind
+    classes = reversed(type(client).__mro__)
+    base = next(one for one in classes if one.__name__ in ("Client", "AsyncClient"))
+    return _front_class(base)(client, setup, owner)
+
+
+@cache
+def _front_class(base: type) -> type:
+    front = _AsyncFront if hasattr(base, "aclose") else _SyncFront
+    return type(f"Budgeted{base.__name__}", (front, base), {})
+
+
+def _outgoing(request: Any, forward: Callable[[Any], Any]) -> Outgoing[Any] | None:
+    path = request.url.path
+    gemini = _GEMINI.search(path)
+    fitted = "gemini" if gemini else _ending(path, _FITTED)
+    format = fitted or _ending(path, _METERED)
+    if not format or request.method != "POST":
+        return None
+    try:
+        body = json.loads(request.content)
+    except (ValueError, RuntimeError):  # not JSON, or a streamed upload
+        return None
+    retry = request.headers.get("x-stainless-retry-count", "")
+    return Outgoing(
+        format,
+        FORMS[format] if fitted else None,
+        body,
+        gemini[1] if gemini else "",
+        int(retry) if retry.isdecimal() else 0,
+        lambda new: forward(request if new is None else _with_body(request, new)),
+    )
+
+
+def _ending(path: str, formats: dict[str, Format]) -> Format | None:
+    return next((format for end, format in formats.items() if path.endswith(end)), None)
+
+
+def _with_body(request: Any, body: Json) -> Any:
+    headers = [pair for pair in request.headers.raw if pair[0].lower() != b"content-length"]
+    content = json.dumps(body, separators=(",", ":")).encode()
+    return type(request)(
+        request.method, request.url, headers=headers, content=content, extensions=request.extensions
+    )

@@ -1,0 +1,82 @@
+"""How one API writes a request. No method changes what it is given."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from enum import Enum
+from typing import Any
+
+from carrycost.wire.parts import Json, Part
+
+
+class Speaker(Enum):
+    USER = "user"
+    MODEL = "assistant"
+    TOOL = "tool"  # a message with a tool's result, whatever role the API gives it
+    SYSTEM = "system"
+
+
+class Form(ABC):
+    """The defaults are those of an API with `messages`, `tools` and no cache breakpoints."""
+
+    name: str
+    page_tokens: int  # of one page of a PDF: its text and its picture
+    messages_key = "messages"
+    system_keys: tuple[str, ...] = ()  # where system text stands outside the messages
+    answer_keys: tuple[str, ...] = ("max_tokens",)
+    held_history_keys: tuple[str, ...] = ()
+    is_claude = False  # so its thinking and its system messages have rules of place
+    ttls: tuple[str, ...] = ()  # that a breakpoint may have; the default first
+
+    def messages(self, body: Json) -> list[Any]:
+        given = body.get(self.messages_key) or []
+        return [self.user_message(given)] if isinstance(given, str) else list(given)
+
+    def max_tokens(self, body: Json) -> int | None:
+        return next((body[key] for key in self.answer_keys if body.get(key) is not None), None)
+
+    def holds_history(self, body: Json) -> bool:
+        """Say whether the provider keeps a part of this conversation, out of our reach."""
+        return any(body.get(key) for key in self.held_history_keys)
+
+    def user_message(self, text: str) -> Json:
+        return {"role": "user", "content": text}
+
+    @abstractmethod
+    def system_parts(self, body: Json) -> list[Part]:
+        """Return the system text that stands outside the messages."""
+
+    @abstractmethod
+    def speaker(self, message: Json) -> Speaker: ...
+
+    @abstractmethod
+    def parts(self, message: Json) -> list[Part]: ...
+
+    @abstractmethod
+    def with_results(self, message: Json, texts: Iterator[str | None]) -> Json:
+        """Return the message with each tool result replaced by the next text; None keeps it."""
+
+    def without_thinking(self, message: Json) -> Json | None:
+        """Return the message without its thinking, or None if nothing else is in it."""
+        return message
+
+    def marks(self, message: Json) -> list[str]:
+        """Return the TTL of each breakpoint in a message or a tool; empty text for the default."""
+        return []
+
+    def marked(self, message: Json, ttl: str) -> Json | None:
+        """Return the message with a breakpoint at its end, or None if it cannot take one."""
+        return None
+
+    def opening_marks(self, body: Json) -> list[str]:
+        """Return the breakpoints before the messages."""
+        return []
+
+    def with_opening_mark(self, body: Json, ttl: str) -> Json | None:
+        return None
+
+    def automatic_mark(self, body: Json) -> str | None:
+        """Return the TTL of a breakpoint that the provider itself puts at the end."""
+        return None
+
+    def with_cache_options(self, body: Json, ttl: str, *, mark_end: bool) -> Json:
+        return body
