@@ -25,7 +25,6 @@ class Cause(StrEnum):
     UNKNOWN = "unknown"
 
 
-_WHOLE_MISSES = (Cause.EXPIRED, Cause.MODEL_SWITCHED, Cause.COMPACTION)
 # Anthropic's `cache_miss_reason`. Its other values say only that it could not compare.
 _DIAGNOSES = {
     "model_changed": Cause.MODEL_SWITCHED,
@@ -41,31 +40,49 @@ class Loss(Struct, gc=False):
     request: int
     cause: Cause
     diagnosed: bool  # the cause is the provider's own
-    foreseeable: bool  # sizes, times, models and TTLs alone show that nothing was left to read
     tokens: int
-    cached: int  # what a hit would have read
     excess: int | None  # money units over the price of reading those tokens
 
 
 def losses(trace: Trace) -> Iterator[Loss]:
     """Yield the misses of the paying requests. A thread's first request cannot miss."""
     bill, requests = trace.bill, trace.bill.session.requests
+    hides_writes = _hides_writes(requests)
     for index in bill.paying:
         request, rates = requests[index], bill.rates[index]
         usage = request.usage
         if usage is None or (rates and rates.cache_read == UNKNOWN):
             continue
-        cached = _readable(trace, index, request, usage)
-        if (lost := cached - usage.cache_read) >= MIN_LOST_TOKENS:
-            seen, told = _seen_cause(trace, index, request, usage), _DIAGNOSES.get(request.miss)
-            if request.parent < 0:
-                told = None  # whatever else changed, the compaction made the rewrite necessary
+        if (
+            lost := _readable(trace, index, usage, hides_writes) - usage.cache_read
+        ) >= MIN_LOST_TOKENS:
+            # Whatever else changed, a compaction made the rewrite necessary.
+            told = _DIAGNOSES.get(request.miss) if request.parent >= 0 else None
             excess = _excess(lost, usage, rates) if rates else None
-            cause, certain = (
-                told or seen or _likely_cause(trace, index, request),
-                seen in _WHOLE_MISSES,
-            )
-            yield Loss(index, cause, bool(told), certain, lost, cached, excess)
+            yield Loss(index, cause_of(trace, index), bool(told), lost, excess)
+
+
+def cause_of(trace: Trace, index: int) -> Cause:
+    """Say why a request missed, given that it did."""
+    request = trace.bill.session.requests[index]
+    if request.parent < 0:
+        return Cause.COMPACTION
+    return (
+        _DIAGNOSES.get(request.miss)
+        or certain_cause(trace, index)
+        or _edit(trace, index, request)
+        or _likely_cause(trace, index, request)
+    )
+
+
+def certain_cause(trace: Trace, index: int) -> Cause | None:
+    """Return what left a later request nothing of its thread to read, by times and models alone."""
+    requests = trace.bill.session.requests
+    parent = requests[index].parent
+    if requests[index].model != requests[parent].model:
+        return Cause.MODEL_SWITCHED
+    link, before = trace.links[index], trace.links[parent]
+    return Cause.EXPIRED if before.time and link.time - before.time > before.ttl else None
 
 
 def gap_before(trace: Trace, index: int) -> int | None:
@@ -78,21 +95,29 @@ def gap_before(trace: Trace, index: int) -> int | None:
     return max(0, request.time - requests[previous].time)
 
 
-def _readable(trace: Trace, index: int, request: Request, usage: Usage) -> int:
-    requests = trace.bill.session.requests
-    if request.parent < 0:
-        return _left_in_cache(request, usage) if request.after >= 0 else 0
-    link = trace.links[index]
+def _readable(trace: Trace, index: int, usage: Usage, hides_writes: bool) -> int:
+    requests, link = trace.bill.session.requests, trace.links[index]
+    if (request := requests[index]).parent < 0:
+        return _left_in_cache(request, usage, hides_writes) if request.after >= 0 else 0
     if link.billed_before < 0 or not (before := requests[link.billed_before]).usage:
         return 0
-    return min(_left_in_cache(before, before.usage), trace.layout.end[link.base], usage.prompt)
+    left = _left_in_cache(before, before.usage, hides_writes)
+    return min(left, trace.layout.end[link.base], usage.prompt)
 
 
-def _left_in_cache(request: Request, usage: Usage) -> int:
+def _left_in_cache(request: Request, usage: Usage, hides_writes: bool) -> int:
     """Claude caches what is marked. The others cache a whole prompt, and may not say so."""
-    if usage.cache_write or needs_marks(request.model):
+    if usage.cache_write or (needs_marks(request.model) and not hides_writes):
         return usage.cache_read + usage.cache_write
     return usage.prompt if usage.prompt >= cache_rules(request.model).minimum else 0
+
+
+def _hides_writes(requests: list[Request]) -> bool:
+    """Some gateways report no writes, although the reads grow."""
+    usages = [request.usage for request in requests if request.usage]
+    if any(usage.cache_write for usage in usages):
+        return False
+    return len({usage.cache_read for usage in usages if usage.cache_read}) > 1
 
 
 def needs_marks(model: str) -> bool:
@@ -100,20 +125,14 @@ def needs_marks(model: str) -> bool:
     return "claude" in model.lower()
 
 
-def _seen_cause(trace: Trace, index: int, request: Request, usage: Usage) -> Cause | None:
-    if request.parent < 0:
-        return Cause.COMPACTION
-    link, before = trace.links[index], trace.links[request.parent]
-    parent = trace.bill.session.requests[request.parent]
-    if request.model != parent.model:
-        return Cause.MODEL_SWITCHED
-    if parent.time and link.time - before.time > before.ttl:
-        return Cause.EXPIRED
+def _edit(trace: Trace, index: int, request: Request) -> Cause | None:
+    link, read = trace.links[index], request.usage.cache_read if request.usage else 0
     # A cache that holds every prefix would have been read right up to an edit.
-    ends_early = 2 * usage.cache_read < trace.layout.end[link.common] - MIN_LOST_TOKENS
+    ends_early = 2 * read < trace.layout.end[link.common] - MIN_LOST_TOKENS
     if not link.edited or (ends_early and not needs_marks(request.model)):
         return None
-    return Cause.PREFIX_CHANGED if request.prefix != parent.prefix else Cause.HISTORY_REWRITTEN
+    same_prefix = request.prefix == trace.bill.session.requests[request.parent].prefix
+    return Cause.HISTORY_REWRITTEN if same_prefix else Cause.PREFIX_CHANGED
 
 
 def _likely_cause(trace: Trace, index: int, request: Request) -> Cause:

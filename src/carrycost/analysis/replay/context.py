@@ -2,13 +2,22 @@
 
 from bisect import bisect_right
 from copy import copy
+from enum import Enum, auto
 from typing import Self, TypeVar
 
 from carrycost.analysis.layout import Layout
 from carrycost.analysis.trace import Link
 from carrycost.budget.cache import Breakpoint, Prompt
+from carrycost.model.session import Kind
 
 T = TypeVar("T")
+
+
+class Edit(Enum):
+    """Whether the log says what the client changed in a prompt."""
+
+    LOCATED = auto()
+    UNLOCATED = auto()  # only its size shows it, so it is taken to cut the end and spoil nothing
 
 
 class Context:
@@ -26,11 +35,13 @@ class Context:
         self.unchanged = 0  # the blocks that the last edit left as they were
         self._grow(first.fixed, first.top)
 
-    def advance(self, link: Link, parent: Link, *, steady: bool) -> None:
-        """Go from the parent's prompt to this one. With `steady`, a changed prefix is ignored."""
+    def advance(self, link: Link, parent: Link, edit: Edit | None = None) -> None:
+        """Go from the parent's prompt to this one."""
         self.unchanged = 0
-        if link.edited and not steady:
+        if edit:
             self._edit(link, parent)
+            if edit is Edit.UNLOCATED:
+                self.unchanged = len(self.prompt)
         self.carried = self.prompt.tokens
         self._grow(link.base, link.top)
 
@@ -38,11 +49,11 @@ class Context:
         """Replace the conversation by a summary and what is read again."""
         self.prompt.truncate(1)
         self.prompt.add(("summary", name), tokens)
-        self.carried, self.unchanged = self.fixed, 1
+        self.carried, self.unchanged, self._ends_in_memory = self.fixed, 1, False
 
     def breakpoints(self, ttl: int) -> list[Breakpoint]:
         """How far a client marks its prefix varies, so `warmth` answers for that one."""
-        return [Breakpoint(len(self.prompt), ttl)]
+        return [Breakpoint(len(self.prompt) - self._ends_in_memory, ttl)]
 
     def fork(self) -> Self:
         twin = copy(self)
@@ -50,8 +61,14 @@ class Context:
         return twin
 
     def _grow(self, base: int, top: int) -> None:
-        if tokens := self._ends[top] - self._ends[base]:
-            self.prompt.add(top, tokens)
+        """Memory changes with each turn, so at a prompt's end it is left out of the cache."""
+        layout, ends = self._layout, self._ends
+        self._ends_in_memory = top > base and layout.items[layout.item[top]].kind is Kind.MEMORY
+        marked = layout.below[top] if self._ends_in_memory else top
+        if tokens := ends[marked] - ends[base]:
+            self.prompt.add(marked, tokens)
+        if self._ends_in_memory:
+            self.prompt.add(top, ends[top] - ends[marked])
 
     def _edit(self, link: Link, parent: Link) -> None:
         """Repeat the client's edit. After a compaction of ours it applies in proportion."""

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from carrycost.analysis.misses import Cause
 from carrycost.analysis.replay.budgeted import BudgetedContext
-from carrycost.analysis.replay.context import Context
+from carrycost.analysis.replay.context import Context, Edit
+from carrycost.analysis.replay.digests import Digests
 from carrycost.analysis.replay.levers import LONG_PAUSE, Levers, Outlook
 from carrycost.analysis.replay.outcome import Outcome
 from carrycost.analysis.replay.route import Route
 from carrycost.analysis.replay.script import Script
-from carrycost.analysis.replay.sizes import Digests, resize
+from carrycost.analysis.replay.sizes import resize
 from carrycost.analysis.replay.surprises import Surprise
 from carrycost.analysis.replay.traffic import Traffic
 from carrycost.analysis.replay.warmth import UNSEEN, SharedPrefixes, Warmth
@@ -115,16 +116,17 @@ class _Replay:
             and link.time - parent.time > LONG_PAUSE
         ):
             self._compact_before_leaving(context, parent.time, ttl)
-        steady = (
-            self._levers.steady_prefix
-            and request.prefix != self._script.session.requests[request.parent].prefix
-        )
-        blocks = len(context.prompt)
-        context.advance(link, parent, steady=steady)
+        if not link.edited:
+            context.advance(link, parent)
+            return
+        before, blocks = self._script.session.requests[request.parent], len(context.prompt)
+        other_prefix = request.prefix != before.prefix
+        edit = Edit.LOCATED if other_prefix or request.shrunk else Edit.UNLOCATED
+        context.advance(link, parent, None if other_prefix and self._levers.steady_prefix else edit)
         # An answer and what follows it are two positions, and a read looks back only so far.
-        if link.edited and (
-            self._route.holds_every_prefix or 2 * (blocks - context.unchanged) < LOOKBACK
-        ):
+        in_reach = self._route.holds_every_prefix or 2 * (blocks - context.unchanged) < LOOKBACK
+        same_cache = self._levers.model_for(before.model) == self._route.model
+        if same_cache and (in_reach or edit is Edit.UNLOCATED):
             self._keep_unchanged(context, parent.time, ttl)
 
     def _keep_unchanged(self, context: Context, time: int, ttl: int) -> None:

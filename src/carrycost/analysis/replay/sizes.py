@@ -1,31 +1,18 @@
 """The sizes that a session's items would have had: digested, dropped or not repeated."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from carrycost.analysis.layout import Layout
+from carrycost.analysis.replay.digests import Digests
 from carrycost.analysis.replay.levers import Levers, Outlook
 from carrycost.analysis.replay.script import Script
-from carrycost.analysis.sources import SourceKey, source_key
-from carrycost.model.session import Item, Kind
+from carrycost.analysis.sources import source_key
+from carrycost.model.session import Kind
 
 _NOTICE_TOKENS = 30  # a call still needs a result, if only "unchanged since you last read it"
 _MIN_REPEAT_TOKENS = 200
-
-
-class Digests(NamedTuple):
-    """The size of the real digest of results, on the scale of `Item.weight`."""
-
-    tried: Mapping[tuple[int, int], int] = {}  # by the result's (characters, checksum)
-    typical: Mapping[SourceKey, int] = {}  # for a source's other results, if it gets digested
-    min_chars: int = 0
-
-    def weight(self, item: Item) -> int:
-        weight = self.tried.get((item.chars, item.checksum))
-        if weight is None and item.chars >= self.min_chars:
-            weight = self.typical.get(source_key(item))
-        return min(item.weight, weight or item.weight)
 
 
 class Sizes(NamedTuple):

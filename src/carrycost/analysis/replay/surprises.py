@@ -6,7 +6,7 @@ They would have happened under any policy, so a replay carries them over, in a r
 from typing import NamedTuple
 
 from carrycost.analysis.bill import Bill
-from carrycost.analysis.misses import Cause, losses
+from carrycost.analysis.misses import MIN_LOST_TOKENS, Cause, cause_of, certain_cause
 from carrycost.analysis.replay.script import Script
 from carrycost.analysis.trace import Trace
 
@@ -26,11 +26,14 @@ class Surprise(NamedTuple):
 
 def surprises_of(bill: Bill, script: Script) -> dict[int, Surprise]:
     """Return them by request. One counts only as far as it reaches below the modelled read."""
-    end, links = script.layout.end, script.links
-    return {
-        loss.request: Surprise(
-            loss.cause, loss.cached - loss.tokens, loss.cached, end[links[loss.request].fixed]
-        )
-        for loss in losses(Trace(bill, script.layout, links))
-        if not loss.foreseeable
-    }
+    if script.habit.cached_up_to is not None:
+        return {}
+    trace, end, found = Trace(bill, script.layout, script.links), script.layout.end, {}
+    for index in bill.paying:
+        link, usage = script.links[index], bill.session.requests[index].usage
+        if usage is None or link.billed_before < 0:
+            continue
+        read, cached = usage.cache_read, end[link.base]
+        if cached - read >= MIN_LOST_TOKENS and not certain_cause(trace, index):
+            found[index] = Surprise(cause_of(trace, index), read, cached, end[link.fixed])
+    return found

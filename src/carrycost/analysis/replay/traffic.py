@@ -31,7 +31,7 @@ class PrefixUse(NamedTuple):
     starts: list[int]  # of the bursts of requests, ascending; Unix milliseconds
     ends: list[int]
     usual_read: int  # by a thread that started warm
-    kept_warm: bool | None  # by somebody else, judging by the threads that started alone, if any
+    kept_warm: bool  # by somebody else, judging by the threads that started alone
 
     def idle_before(self, time: int) -> int:
         """Return the milliseconds since the last logged request."""
@@ -40,7 +40,7 @@ class PrefixUse(NamedTuple):
 
 
 Traffic = dict[PrefixKey, PrefixUse]
-UNUSED = PrefixUse([], [], 0, None)
+UNUSED = PrefixUse([], [], 0, False)
 
 
 class TrafficTally:
@@ -89,7 +89,7 @@ def prefix_key(session: Session, request: Request) -> PrefixKey:
 
 
 def _use(bursts: list[list[int]], firsts: list[tuple[int, int, int]]) -> PrefixUse:
-    use = PrefixUse([], [], median_low([read for _, _, read in firsts if read] or [0]), None)
+    use = PrefixUse([], [], median_low([read for _, _, read in firsts if read] or [0]), False)
     for start, end in sorted(bursts):
         if use.ends and start <= use.ends[-1] + MINUTE:
             use.ends[-1] = max(end, use.ends[-1])
@@ -97,4 +97,4 @@ def _use(bursts: list[list[int]], firsts: list[tuple[int, int, int]]) -> PrefixU
             use.starts.append(start)
             use.ends.append(end)
     alone = [bool(read) for time, ttl, read in firsts if use.idle_before(time) > ttl]
-    return use._replace(kept_warm=2 * sum(alone) > len(alone) if alone else None)
+    return use._replace(kept_warm=2 * sum(alone) > len(alone))

@@ -23,6 +23,9 @@ class Trial(NamedTuple):
     outlook: Outlook = EXPECTED
     agent: str = ""  # only this agent's sessions
 
+    def plus(self, levers: Levers) -> "Trial":
+        return self._replace(levers=self.levers | levers)
+
 
 BASELINE = Trial(UNCHANGED)
 
@@ -54,6 +57,9 @@ class Results:
     def median_error(self) -> float | None:
         errors = [abs(new / billed - 1) for billed, new in self._sessions.values() if billed]
         return round(median(errors), 6) if errors else None
+
+    def saving(self, start: Trial, levers: Levers) -> int:
+        return self.outcomes[start].cost - self.outcomes[start.plus(levers)].cost
 
     def saving_range(self, savings: Sequence[int]) -> tuple[int, int]:
         """Widen by the sessions' errors, added up without letting them cancel."""

@@ -43,10 +43,9 @@ class SharedPrefixes:
         link, use = self._script.links[index], self._use(request)
         end = self._script.layout.end
         own = warmth if warmth.model == request.model else UNSEEN
-        shared = own.read or use.usual_read or warmth.read
+        shared = own.read or use.usual_read
         if link.time and (idle := use.idle_before(link.time)) > ttl:
-            signs = own.by_others, use.kept_warm, warmth.by_others
-            by_others = next((sign for sign in signs if sign is not None), False)
+            by_others = use.kept_warm if own.by_others is None else own.by_others
             if not by_others or (idle <= link.ttl and not self._outlook.others_warm):
                 return 0
         elif not shared and (request.prefix or own.model):

@@ -1,0 +1,1 @@
+"""Try the levers on a history and keep the few that matter."""

@@ -1,0 +1,62 @@
+"""What is worth changing."""
+
+from decimal import Decimal
+
+from msgspec import Struct
+
+from carrycost.analysis.totals import Totals
+
+
+class Recommendation(Struct, frozen=True):
+    """One change. Its saving is on top of those before it, so that savings never overlap.
+
+    `lever` is digest, drop_tools, drop_hook, drop_repeats, compact_at, compact_before_pause,
+    steady_prefix, ttl or policy. `action` leads in to `command`, which is a command or a setting
+    to copy. `whatif` is the arguments that replay this change alone, saving `saving_alone`.
+    """
+
+    lever: str
+    agent: str
+    title: str
+    saving: Decimal  # over the whole history
+    saving_alone: Decimal
+    share: float  # of the bill
+    monthly_saving: Decimal
+    monthly_low: Decimal
+    monthly_high: Decimal
+    evidence: str
+    risk: str
+    action: str
+    command: str
+    whatif: list[str]
+    source: str | None  # its id, where the change is to one source
+
+
+class Passed(Struct, frozen=True):
+    """A change that was tried, and saves too little on top of the recommendations."""
+
+    lever: str
+    agent: str
+    title: str
+    monthly_saving: Decimal
+
+
+class Advice(Struct, frozen=True):
+    """The recommendations, best first. `saving` is that of all of them together.
+
+    A monthly figure is the history's, scaled from the `days` that it spans to 30. `policy` is a
+    policy file that fits the demand of an app on the budget library.
+    """
+
+    totals: Totals
+    days: int
+    monthly_cost: Decimal | None
+    saving: Decimal
+    monthly_saving: Decimal
+    share: float | None
+    recommendations: list[Recommendation]
+    passed: list[Passed]
+    policy: str | None
+    replay_error: float | None
+    notes: list[str]
+    warnings: list[str]

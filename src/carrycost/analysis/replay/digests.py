@@ -1,0 +1,57 @@
+"""From trials of the real digest to the size of every result of some sources."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from statistics import median_high
+from typing import NamedTuple
+
+from carrycost.analysis.bill import Bill
+from carrycost.analysis.digest_saving import Trial
+from carrycost.analysis.found import Found
+from carrycost.analysis.sources import SourceKey, source_key
+from carrycost.model.session import Item, Kind
+
+DIGESTIBLE_KINDS = (Kind.TOOL_RESULT, Kind.USER)
+_CHARS_PER_WEIGHT = 3  # a digest is mostly figures, which are denser than prose
+
+
+class Digests(NamedTuple):
+    """The size of the real digest of results, on the scale of `Item.weight`."""
+
+    tried: Mapping[tuple[int, int], int] = {}  # by the result's (characters, checksum)
+    typical: Mapping[SourceKey, int] = {}  # for a source's other results, if it gets digested
+    min_chars: int = 0
+
+    def weight(self, item: Item) -> int:
+        weight = self.tried.get((item.chars, item.checksum))
+        if weight is None and item.chars >= self.min_chars:
+            weight = self.typical.get(source_key(item))
+        return min(item.weight, weight or item.weight)
+
+
+def find_results(bills: Iterable[Bill], keys: Collection[SourceKey], min_chars: int) -> list[Found]:
+    """Return the sources' items that are long enough for a digest, with no price worked out."""
+    return [
+        Found(bill.session.agent, bill.paths, bill.session.id, 0, item, 0, 0, item.weight, None, [])
+        for bill in bills
+        for item in bill.session.items
+        if item.chars >= min_chars and source_key(item) in keys
+    ]
+
+
+def digests_of(
+    keys: Collection[SourceKey], trials: Iterable[Trial], min_chars: int, max_chars: int
+) -> Digests:
+    """A result that was not tried goes as most of its source did; bulk data, to the limit."""
+    tried: dict[tuple[int, int], int] = {}
+    weights: defaultdict[SourceKey, list[int | None]] = defaultdict(list)
+    for trial in trials:
+        item = trial.found.item
+        tried[item.chars, item.checksum] = trial.weight
+        weights[source_key(item)].append(trial.weight if trial.weight < item.weight else None)
+    typical = {key: max_chars // _CHARS_PER_WEIGHT for key in keys if key.shape}
+    for key, outcomes in weights.items():
+        typical.pop(key, None)
+        if 2 * len(shortened := list(filter(None, outcomes))) > len(outcomes):
+            typical[key] = median_high(shortened)
+    return Digests(tried, typical, min_chars)

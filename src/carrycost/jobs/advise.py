@@ -1,0 +1,136 @@
+"""Which one change saves most?"""
+
+from decimal import Decimal
+from functools import partial
+from typing import Unpack
+
+from carrycost.analysis.advice.candidates import Candidate, Lever, candidates
+from carrycost.analysis.advice.demand import policy_text
+from carrycost.analysis.advice.result import Advice, Passed, Recommendation
+from carrycost.analysis.advice.search import MIN_SHARE, Choice, Chosen, choose
+from carrycost.analysis.advice.survey import Facts, Survey, survey
+from carrycost.analysis.ranking import key_of, rank
+from carrycost.analysis.replay.session import Surroundings
+from carrycost.analysis.sources import source_id, source_key
+from carrycost.analysis.totals import Meter
+from carrycost.integrations.remedies import APPS, POLICY_FILE, Example, remedy
+from carrycost.jobs.history import History, LogOptions, Paths, open_history
+from carrycost.jobs.hook_proposal import propose_hook
+from carrycost.jobs.replays import Digested, digest_results, results_of
+from carrycost.model.money import UNITS_PER_DOLLAR, dollars
+from carrycost.pricing.rates import DAY_MS
+from carrycost.reports import advice_words as words
+from carrycost.reports.advice_notes import notes
+
+_DAYS_A_MONTH = 30
+_MONTHLY_STEP = UNITS_PER_DOLLAR // 10**6  # a projection has no exact value, so it is rounded
+# The real digest runs on the largest results, and the rest are sized like them.
+_MOST_DIGESTS = 200
+_MOST_LOG_BYTES = 32 * 2**20
+
+
+def advise(paths: Paths = None, **options: Unpack[LogOptions]) -> Advice:
+    """Replay the logs under each lever, and return the changes that are worth making.
+
+    Each recommendation's saving is on top of those before it. There may be none.
+    """
+    with open_history(paths, **options) as history:
+        return advice_of(history)
+
+
+def advice_of(history: History) -> Advice:
+    whole, meter = Survey(), Meter()
+    for part in history.map(partial(survey, apps=APPS), cache=True):
+        whole.merge(part)
+    agents = dict(sorted(whole.agents.items()))
+    for facts in agents.values():
+        meter.merge(facts.tally.meter)
+    floor = max(1, int(meter.cost * MIN_SHARE))
+    possible = [
+        candidate
+        for agent, facts in agents.items()
+        for candidate in candidates(agent, facts, floor)
+        if facts.tally.meter.cost and remedy(candidate)
+    ]
+    keys = {key for candidate in possible for key in candidate.levers.digest}
+    digested = digest_results(history, keys, most=_MOST_DIGESTS, log_bytes=_MOST_LOG_BYTES)
+    surroundings = Surroundings(whole.traffic.traffic(), digested.digests)
+    possible = [one for one in possible if one.lever is not Lever.DIGEST or _shrinks(one, digested)]
+    chosen = choose(possible, partial(results_of, history, surroundings), floor)
+    return _advice(chosen, agents, meter, digested, history.warnings())
+
+
+def _advice(
+    chosen: Chosen, agents: dict[str, Facts], meter: Meter, digested: Digested, warnings: list[str]
+) -> Advice:
+    totals, saving = meter.totals(), sum(choice.saving for choice in chosen.choices)
+    demand = next((facts.demand for facts in agents.values() if facts.demand), None)
+    passed = [
+        Passed(
+            one.candidate.lever.value,
+            one.candidate.agent,
+            words.title(one.candidate, agents[one.candidate.agent]),
+            _monthly(one.saving, meter),
+        )
+        for one in chosen.passed
+    ]
+    return Advice(
+        totals,
+        _days(meter),
+        None if totals.cost is None else _monthly(meter.cost, meter),
+        dollars(saving),
+        _monthly(saving, meter),
+        round(saving / meter.cost, 6) if meter.cost else None,
+        [_row(one, agents[one.candidate.agent], meter, digested) for one in chosen.choices],
+        passed,
+        policy_text(demand.policy()) if demand else None,
+        chosen.error,
+        notes(chosen, list(agents.values()), meter.cost, _days(meter)),
+        [*warnings, *meter.warnings()],
+    )
+
+
+def _row(choice: Choice, facts: Facts, meter: Meter, digested: Digested) -> Recommendation:
+    candidate = choice.candidate
+    how = remedy(candidate, _example(candidate, facts, digested))
+    assert how
+    return Recommendation(
+        candidate.lever.value,
+        candidate.agent,
+        words.title(candidate, facts),
+        dollars(choice.saving),
+        dollars(choice.alone),
+        round(choice.saving / meter.cost, 6),
+        _monthly(choice.saving, meter),
+        _monthly(choice.low, meter),
+        _monthly(choice.high, meter),
+        words.evidence(choice, facts, digested.digests),
+        words.risk(candidate),
+        how.action,
+        how.command,
+        words.whatif_arguments(candidate, POLICY_FILE),
+        source_id(*candidate.source) if candidate.source else None,
+    )
+
+
+def _example(candidate: Candidate, facts: Facts, digested: Digested) -> Example:
+    if not (keys := candidate.levers.digest):
+        return Example()
+    own = (trial for trial in digested.trials if source_key(trial.found.item) in keys)
+    call = next((trial.call for trial in own if trial.found.agent == candidate.agent), None)
+    sources = [row for row in rank(facts.tally, "source", "cost") if key_of(row) in keys]
+    return Example(call, all(propose_hook([source]) for source in sources))
+
+
+def _shrinks(candidate: Candidate, digested: Digested) -> bool:
+    """A command that now and then prints a log is no source to send through the digest."""
+    return any(key in digested.digests.typical for key in candidate.keys)
+
+
+def _days(meter: Meter) -> int:
+    """A log without times counts as a month's."""
+    return (meter.last - meter.first) // DAY_MS + 1 if meter.first else _DAYS_A_MONTH
+
+
+def _monthly(units: int, meter: Meter) -> Decimal:
+    return dollars(units * _DAYS_A_MONTH // _days(meter) // _MONTHLY_STEP * _MONTHLY_STEP)

@@ -1,0 +1,107 @@
+"""What a replay changed and assumed, in sentences."""
+
+from collections.abc import Collection
+
+from carrycost.analysis.labels import label, tool_label
+from carrycost.analysis.replay.levers import BEST, EXPECTED, WORST, Levers
+from carrycost.analysis.replay.outcome import Outcome
+from carrycost.analysis.replay.session import MIN_COMPACTED_BEFORE_PAUSE
+from carrycost.analysis.sources import SourceKey
+from carrycost.model.session import Kind
+from carrycost.reports.figures import counted
+
+_NAMES_SHOWN = 3
+
+
+def some(names: Collection[str]) -> str:
+    """Write `a, b, c and 4 more`."""
+    shown, more = sorted(names)[:_NAMES_SHOWN], len(names) - _NAMES_SHOWN
+    return ", ".join(shown) + (f" and {more:,} more" if more > 0 else "")
+
+
+def changes(levers: Levers, outcome: Outcome, tried: int, untried: int) -> list[str]:
+    tools = {key.tool for key in levers.drop if key.kind is Kind.TOOL_DEFINITION}
+    sources = [key for key in levers.drop if key.kind is not Kind.TOOL_DEFINITION]
+    when = [f"past {levers.compact_at:,} tokens"] if levers.compact_at else []
+    when += ["before a pause of over an hour"] * levers.compact_before_pause
+    ttls = [f"a TTL of {levers.ttl}"] if levers.ttl else []
+    ttls += [f"a TTL of {levers.subagent_ttl} for subagents"] if levers.subagent_ttl else []
+    digests = f"the real digest ran on {counted(tried, 'result')}"
+    digests += f"; {untried:,} whose log is gone are sized like it" if untried else ""
+    lines = [
+        levers.digest and f"Digest {_labels(levers.digest)}: {digests}.",
+        sources and f"Leave out {_labels(sources)}.",
+        tools and f"Drop {counted(len(tools), 'tool')}: {some(set(map(tool_label, tools)))}.",
+        levers.drop_unlogged and f"Drop {levers.drop_unlogged:,} tokens of unlogged definitions.",
+        levers.drop_repeats and "Read no file again while its same text is in the context.",
+        when and f"Compact {' and '.join(when)}: {counted(outcome.compactions, 'compaction')}.",
+        levers.steady_prefix and "Keep the system prompt and the tools as a thread began.",
+        ttls and f"Use {', and '.join(ttls)}: new for {counted(outcome.other_ttl, 'request')}.",
+        levers.policy
+        and f"Keep history under {levers.policy.maximum('history'):,} tokens with the budget's "
+        f"rule: {counted(outcome.trims, 'trim')}.",
+        levers.model and f"Send {counted(outcome.other_model, 'request')} to {levers.model}.",
+    ]
+    return [line for line in lines if isinstance(line, str) and line]
+
+
+def assumptions(levers: Levers) -> list[str]:
+    lines = [
+        (levers.digest or levers.drop_repeats)
+        and f"The agent fetches no shortened result in full (at worst, {WORST.asks_again}% of "
+        "them, in a request each).",
+        (levers.drop or levers.drop_unlogged)
+        and "The agent does the same work without what is dropped.",
+        (levers.compact_at or levers.compact_before_pause)
+        and f"A compaction reads the whole context and writes a summary of {_span('summary')} "
+        f"tokens; the agent then reads {_span('reread')} again, at worst in "
+        f"{WORST.catch_up} more requests. The compactions in the log still happen.",
+        levers.compact_before_pause
+        and f"You compact a conversation of over {MIN_COMPACTED_BEFORE_PAUSE:,} tokens when you "
+        "leave and will come back (at worst, also when you will not).",
+        (levers.ttl or levers.subagent_ttl)
+        and "The pauses are the same. A prefix that sessions outside these logs kept warm stays "
+        "warm (at worst, not under a shorter TTL).",
+        levers.policy
+        and "Trimmed history is not read again (at worst, "
+        f"{WORST.reread_after_trim:,} tokens after each trim), and no summary is written.",
+        levers.model
+        and "The other model gives the same answers, at its rates on each request's date. Where "
+        f"its tokenizer differs, counts scale by the usual ratio (±{WORST.token_skew}%).",
+        "Logged misses that sizes, times, models and TTLs do not explain happen again.",
+    ]
+    return [line for line in lines if isinstance(line, str)]
+
+
+def cautions(levers: Levers, outcome: Outcome, called: Collection[str]) -> list[str]:
+    """Say where a lever did nothing, or could not really be pulled."""
+    needed = {k.tool for k in levers.drop if k.kind is Kind.TOOL_DEFINITION and k.tool in called}
+    resizes = levers.digest or levers.drop_unlogged
+    lines = [
+        needed and f"the agent called {some(set(map(tool_label, needed)))}, which this drops",
+        resizes
+        and not outcome.resized
+        and "no item got smaller: a digest leaves code, prose and short results as they are, and "
+        "a number of tokens comes only off a larger prefix that the log does not spell out",
+        (levers.ttl or levers.subagent_ttl)
+        and not outcome.other_ttl
+        and "no request's TTL changed; Claude has 5m and 1h, GPT from 5.6 has 30m and 12h, and "
+        "other models have none to choose",
+        levers.model and not outcome.other_model and "no priced request's model changed",
+        outcome.over_window
+        and f"{outcome.over_window:,} of the requests would not fit in the window of "
+        f"{levers.model}; add --compact-at",
+        outcome.refused
+        and f"in {outcome.refused:,} of the requests the system prompt and tools are over the "
+        "policy's maximum, so the budget would refuse them; they are replayed whole",
+    ]
+    return [line for line in lines if isinstance(line, str)]
+
+
+def _labels(keys: Collection[SourceKey]) -> str:
+    return some(set(map(label, keys)))
+
+
+def _span(name: str) -> str:
+    expected, best, worst = (getattr(outlook, name) for outlook in (EXPECTED, BEST, WORST))
+    return f"{expected:,} ({best:,} to {worst:,})"
