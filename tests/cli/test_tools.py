@@ -181,3 +181,10 @@ def test_a_budget_out_of_reach_is_said_and_the_best_set_is_written(cli, shop, ho
 def test_trim_never_writes_over_its_input(cli, shop, home):
     result = cli("tools", "trim", shop, "-o", f"./{shop}")
     assert (result.exit_code, json.loads((home / shop).read_text())) == (2, SHOP)
+
+
+def test_a_broken_line_of_calls_is_named(cli, shop, home):
+    (home / "calls.jsonl").write_text('{"name": "ship"}\n{"name": \n')
+    result = cli("tools", "trim", shop, "-o", "o.json", "--calls", "calls.jsonl")
+    assert (result.exit_code, (home / "o.json").exists()) == (2, False)
+    assert "calls.jsonl, line 2: not JSON" in result.stderr

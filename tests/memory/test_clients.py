@@ -84,3 +84,16 @@ def test_an_async_client_is_refused_with_the_remedy(provider):
     for kind in (anthropic.AsyncAnthropic, openai.AsyncOpenAI):
         with pytest.raises(InputError, match=r"asyncio\.to_thread"):
             Memory(kind(base_url=provider.url, api_key="test"))
+
+
+def test_one_users_merge_warms_the_cache_for_the_next(provider, monkeypatch):
+    monkeypatch.setattr("tests.support.provider._MINIMUM", 512)  # as on Opus 5.5
+    memory = Memory(client_of("anthropic", provider))
+    for user in ("ann", "bob"):
+        live(memory, user, *"abcdefgh")
+        provider.now += 1800
+    first, second = (
+        received.billed for received in provider.received if received.billed.prompt > 512
+    )
+    assert first.write == second.read > 512
+    assert (first.read, second.write) == (0, 0)

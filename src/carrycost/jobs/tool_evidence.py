@@ -17,7 +17,7 @@ from carrycost.wire.tools import Tool, read_tools
 
 def tool_tally(history: History) -> ToolTally:
     whole = ToolTally()
-    for part in history.map(tally_tools):
+    for part in history.map(tally_tools, cache=True):
         whole.merge(part)
     return whole
 

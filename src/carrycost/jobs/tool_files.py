@@ -56,8 +56,9 @@ def read_calls(path: str | os.PathLike[str]) -> Iterator[ToolCall]:
     for place, entry in entries:
         call = entry.get("function", entry) if isinstance(entry, dict) else None
         if not isinstance(call, dict) or not isinstance(call.get("name"), str):
+            fault = "not JSON" if entry is None else 'it has no "name"'
             raise InputError(
-                f'{path}, {place}: expected a call like {{"name": ..., "arguments": ...}}'
+                f'{path}, {place}: {fault}; write each call as {{"name": ..., "arguments": ...}}'
             )
         arguments = next((call[key] for key in ("arguments", "input", "args") if key in call), None)
         arguments = _parsed(arguments) if isinstance(arguments, str) else arguments

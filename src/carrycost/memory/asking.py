@@ -75,7 +75,8 @@ def _synchronous(function: Any) -> Any:
 
 
 def _anthropic(client: Any, prompt: Prompt) -> Answer:
-    mark = {"cache_control": {"type": "ephemeral"}} if prompt.cache else {}
+    # An hour wins from about one merge an hour, and with fewer the loss is cents a day at most.
+    mark = {"cache_control": {"type": "ephemeral", "ttl": "1h"}} if prompt.cache else {}
     message = client.messages.create(
         model=prompt.model,
         max_tokens=prompt.max_tokens,

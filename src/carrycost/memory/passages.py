@@ -27,7 +27,7 @@ def ranked(passages: Passages) -> list[str]:
     for passage in sorted(checked, key=lambda passage: -passage.score):
         if words := " ".join(passage.text.split()):
             best.setdefault(words, passage)
-    return [encodable(element("passage", p.text, source=str(p.source))) for p in best.values()]
+    return [encodable(element("passage", p.text, source=p.source)) for p in best.values()]
 
 
 def _checked(given: object, number: int) -> Passage:
@@ -35,5 +35,5 @@ def _checked(given: object, number: int) -> Passage:
         case (str(text), SupportsFloat() as score, *source) if len(source) < 2:
             if isnan(score):
                 raise InputError(f"the score of passage {number} is not a number")
-            return Passage(text, float(score), *source)
+            return Passage(text, float(score), *map(str, source))
     raise InputError(f"passage {number} must be a Passage, or a pair of text and score")

@@ -87,7 +87,7 @@ def trim_evidence(
 ) -> str:
     logs = "" if sessions is None else f" in the logs of {counted(sessions, 'session')}"
     if not trimmed.calls:
-        remedy = "" if logs else " Name logs, or pass --usual-logs or --calls."
+        remedy = "" if logs else " Name logs of their use, or pass --usual-logs or --calls."
         return f"Evidence: no call to these tools{logs}, so only text could change.{remedy}"
     named = f", logged as {', '.join(logged_as)}" if logged_as else ""
     found = f"{counted(trimmed.calls, 'call')} to {counted(trimmed.tools_called, 'tool')}"
