@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from carrycost.errors import InputError
 from carrycost.memory.transcript import encodable
-from carrycost.wire.side_call import SIDE_CALL
+from carrycost.wire.scope import scope
 
 Tier = Literal["summaries", "episodes"]
 
@@ -56,11 +56,8 @@ def models_of(client: Any) -> Models:
 
 def labelled_answer(ask: Ask, prompt: Prompt) -> Answer:
     """Ask under the tier's name, which a wrapped client writes to its log."""
-    outer = SIDE_CALL.set(f"memory {prompt.tier}")
-    try:
+    with scope(label=f"memory {prompt.tier}"):
         said = ask(prompt)
-    finally:
-        SIDE_CALL.reset(outer)
     answer = Answer(said) if isinstance(said, str) else said
     return Answer(encodable(answer.text).strip(), answer.complete)
 
