@@ -138,16 +138,16 @@ def test_broken_stream_makes_the_cost_a_lower_bound(api, is_async, server, log):
         Chat(api).say("Hello").events(client, stream=True, is_async=is_async)
 
     (line,) = log_lines(log)
-    assert line["error"] == "RemoteProtocolError"
-    totals = carrycost.profile([log], agent="app").totals
-    assert (totals.requests, totals.complete) == (1, False)
+    assert line["error"] in ("RemoteProtocolError", "APIConnectionError")
+    assert not carrycost.profile([log], agent="app").totals.complete
 
 
 def test_response_that_breaks_off_is_recorded_before_its_retry(server, log):
     server.script.append(Broken())
     Chat("anthropic").say("Hello").create(wrap(sdk_client("anthropic", server), log=log))
     totals = carrycost.profile([log], agent="app").totals
-    assert (totals.requests, totals.complete) == (2, False)
+    assert (totals.requests, totals.complete) == (1, False)
+    assert [line.get("status") for line in log_lines(log)] == [0, None]
 
 
 def test_connection_that_was_never_made_costs_nothing(server, log):

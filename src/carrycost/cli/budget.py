@@ -1,0 +1,112 @@
+import re
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from carrycost.cli.output import EXIT_FAILED_CHECK, Handler, json_option, print_json, warn
+
+if TYPE_CHECKING:
+    from carrycost.budget.policy import Policy
+
+_FORMATS = ("anthropic", "openai-chat", "openai-responses", "gemini")
+_COUNT = re.compile(r"(\d{1,12}|\d{1,3}(?:[,_]\d{3}){1,3})([km]?)", re.ASCII)
+
+
+def _tokens(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    if not (found := _COUNT.fullmatch(text.strip().lower())):
+        raise click.BadParameter(f"{text!r} is not a token count, such as 16000, 16,000 or 16k")
+    return int(re.sub("[,_]", "", found[1])) * {"": 1, "k": 1000, "m": 1_000_000}[found[2]]
+
+
+def _count_option(name: str, help: str) -> Any:
+    return click.option(name, metavar="N", callback=_tokens, help=help)
+
+
+def _policy_flags(handler: Handler) -> Any:
+    @click.option("--preset", metavar="NAME", help="default, support, coding or chat.")
+    @click.option("--policy", "file", metavar="FILE", help="A policy in TOML.")
+    @_count_option("--window", "The model's window. A smaller one scales the policy down.")
+    @click.option("--scale", is_flag=True, help="Also scale the policy up to a larger window.")
+    @click.option("--static", is_flag=True, help="Let no category grow past its base.")
+    @wraps(handler)
+    def with_policy(
+        preset: str | None,
+        file: str | None,
+        window: int | None,
+        scale: bool,
+        static: bool,
+        **flags: Any,
+    ) -> Any:
+        from pathlib import Path
+
+        from carrycost.budget import Policy, load_policy
+
+        if preset and file:
+            raise click.UsageError('give --preset or --policy; a file can say preset = "NAME"')
+        if scale and window is None:
+            raise click.UsageError("--scale needs --window")
+        policy = load_policy(Path(file)) if file else Policy.preset(preset or "default")
+        policy = policy if window is None else policy.for_window(window, scale=scale)
+        return handler(policy.static() if static else policy, **flags)
+
+    return with_policy
+
+
+@click.group("budget")
+def command() -> None:
+    """Share a context window, and check a request against the shares."""
+
+
+@command.command()
+@_policy_flags
+@_count_option("--system", "Tokens that the system prompt asks for.")
+@_count_option("--tools", "Tokens that the tool definitions ask for.")
+@_count_option("--memory", "Tokens that memory asks for.")
+@_count_option("--history", "Tokens that history asks for.")
+@_count_option("--max-tokens", "The answer's length. History pays for a long one.")
+@json_option
+def allocate(policy: "Policy", as_json: bool, **demands: int | None) -> None:
+    """Show what each category gets. One that asks for nothing gets its base."""
+    from carrycost.budget import allocate
+
+    allocation = allocate(policy, **demands)
+    if as_json:
+        print_json(allocation)
+    else:
+        from carrycost.reports.budget import print_allocation
+
+        print_allocation(allocation, policy)
+
+
+@command.command()
+@click.argument("request")
+@_policy_flags
+@click.option(
+    "--format",
+    type=click.Choice(_FORMATS, case_sensitive=False),
+    help="The request's API.  [default: recognised from its fields]",
+)
+@click.option("--model", metavar="NAME", help="The model, where the request names none.")
+@click.option("--ratio", type=float, help="Billed tokens per estimated token.  [default: by model]")
+@click.option("--exact", is_flag=True, help="Send the request to the provider's count endpoint.")
+@json_option
+def check(policy: "Policy", request: str, as_json: bool, **options: Any) -> None:
+    """Show a request's five categories against their limits. Exit 1 if one is over.
+
+    REQUEST is a JSON file with the body that an app sends, or - for stdin.
+    """
+    from carrycost.jobs.budget import check_file
+
+    result = check_file(request, policy, **options)
+    warn(result.warnings)
+    if as_json:
+        print_json(result)
+    else:
+        from carrycost.reports.budget import print_check
+
+        print_check(result)
+    if not result.fits:
+        raise click.exceptions.Exit(EXIT_FAILED_CHECK)

@@ -1,0 +1,125 @@
+"""The real frameworks, each running a tool loop that outgrows its history."""
+
+import asyncio
+import json
+
+import pytest
+
+import carrycost
+from carrycost.budget import Budget, Policy
+from carrycost.integrations.wrapping import wrap
+from tests.support.apps import log_lines, sdk_client, words
+from tests.support.provider import Reply
+
+pytestmark = pytest.mark.filterwarnings("error::carrycost.budget.BudgetWarning")
+POLICY = Policy(history=6000)
+STEPS = 9
+
+
+def search(page: int) -> str:
+    """Return a page of tickets."""
+    return words(1200, page)
+
+
+@pytest.fixture
+def looping(server):
+    server.script += [Reply("", [("search", {"page": n})], thinking=30) for n in range(STEPS)]
+    server.script.append(Reply("Nine pages."))
+    return server
+
+
+def assert_kept_inside(server, log):
+    bills = [one.billed for one in server.received]
+    assert (len(bills), server.refused) == (STEPS + 1, [])
+    assert max(bill.prompt for bill in bills) < 6700 < STEPS * 1200
+    assert "Read the tickets" in json.dumps(server.received[-1].body)
+    totals = carrycost.profile([log]).totals
+    assert totals.cache_read == sum(bill.read for bill in bills) > 0
+    assert totals.cache_write == sum(bill.write for bill in bills)
+    assert totals.uncached_input == sum(bill.uncached for bill in bills)
+
+
+def langchain_agent(server, model, *middleware):
+    from langchain.agents import create_agent
+    from langchain_anthropic import ChatAnthropic
+
+    model = ChatAnthropic(model=model, base_url=server.url, api_key="test")
+    return create_agent(model, [search], system_prompt="Be brief.", middleware=middleware)
+
+
+@pytest.mark.parametrize(
+    ("model", "is_async"), [("claude-sonnet-4-5", False), ("claude-opus-5-5", True)]
+)
+def test_langchain_middleware_trims_what_is_sent_and_not_the_state(model, is_async, looping, log):
+    from carrycost.integrations.langchain import BudgetMiddleware
+
+    budget = Budget(POLICY, memory=lambda turn: "Likes tea.")
+    agent = langchain_agent(looping, model, BudgetMiddleware(budget, log=log))
+    question = {"messages": [("user", "Read the tickets")]}
+    state = asyncio.run(agent.ainvoke(question)) if is_async else agent.invoke(question)
+
+    assert_kept_inside(looping, log)
+    assert [m.content for m in state["messages"] if m.type == "tool"] == list(map(search, range(9)))
+    assert "Likes tea." in json.dumps(looping.received[-1].body)
+    assert looping.received[-1].body["max_tokens"] <= 8000
+
+
+def test_langchain_middleware_can_only_observe(looping, log):
+    from carrycost.integrations.langchain import BudgetMiddleware
+
+    middleware = BudgetMiddleware(observe=True, log=log)
+    langchain_agent(looping, "claude-opus-5-5", middleware).invoke({"messages": [("user", "Go")]})
+    assert "cache_control" not in json.dumps(looping.received[-1].body)
+    assert len(log_lines(log)) == STEPS + 1
+
+
+def test_langchain_middleware_serves_a_model_of_any_provider(log):
+    from langchain.agents import create_agent
+    from langchain_core.language_models import FakeMessagesListChatModel
+    from langchain_core.messages import AIMessage
+
+    from carrycost.integrations.langchain import BudgetMiddleware
+
+    class Model(FakeMessagesListChatModel):
+        def bind_tools(self, tools, **_):
+            return self
+
+        def _generate(self, messages, *args, **kwargs):
+            seen.append(messages)
+            return super()._generate(messages, *args, **kwargs)
+
+    seen = []
+    calls = [[{"name": "search", "args": {"page": n}, "id": f"c{n}"}] for n in range(STEPS)]
+    model = Model(responses=[*(AIMessage("", tool_calls=c) for c in calls), AIMessage("Done.")])
+    agent = create_agent(model, [search], middleware=[BudgetMiddleware(POLICY, log=log)])
+    agent.invoke({"messages": [("user", "Read the tickets")]})
+
+    last = seen[-1]
+    called = [call["id"] for m in last if m.type == "ai" for call in m.tool_calls]
+    assert called == [m.tool_call_id for m in last if m.type == "tool"]
+    assert sum(len(m.content) for m in last) < 4 * 6000 < STEPS * len(search(0))
+
+
+def test_pydantic_ai_takes_a_wrapped_client(looping, log):
+    from pydantic_ai import Agent
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    client = wrap(sdk_client("anthropic", looping, is_async=True), POLICY, log=log)
+    model = AnthropicModel("claude-sonnet-5-5", provider=AnthropicProvider(anthropic_client=client))
+    agent = Agent(model, tools=[search], model_settings={"max_tokens": 8000})
+
+    assert asyncio.run(agent.run("Read the tickets")).output == "Nine pages."
+    assert_kept_inside(looping, log)
+
+
+def test_openai_agents_sdk_takes_a_wrapped_client(looping, log):
+    from agents import Agent, OpenAIResponsesModel, RunConfig, Runner, function_tool
+
+    client = wrap(sdk_client("openai-responses", looping, is_async=True), POLICY, log=log)
+    model = OpenAIResponsesModel("gpt-5.6", client)
+    agent = Agent("reader", model=model, tools=[function_tool(search)])
+    run = Runner.run(agent, "Read the tickets", run_config=RunConfig(tracing_disabled=True))
+
+    assert asyncio.run(run).final_output == "Nine pages."
+    assert_kept_inside(looping, log)
