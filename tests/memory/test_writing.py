@@ -167,3 +167,8 @@ def test_only_what_was_said_is_taken_from_each_providers_messages(memory):
 def test_bad_arguments_are_refused(memory, arguments, message):
     with pytest.raises(InputError, match=message):
         memory.end_session(*arguments)
+
+
+def test_sessions_keep_their_order_when_the_clock_stands_still(memory, scribe):
+    live(Memory(scribe, store=memory.store, clock=lambda: 1e9), "ann", "c", "b", "a")
+    assert list(memory.contents("ann").summaries) == ["c", "b", "a"]

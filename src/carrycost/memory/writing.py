@@ -54,11 +54,14 @@ def take_in(store: MemoryStore, user: str, session: str, lines: list[str], now: 
         text, seen = unseen(lines, records.seen.get(session, ""))
         if text:
             job = records.pending.get(key := _SESSION + session, Job())
-            records.pending[key] = replace(job, transcript=job.transcript + text, time=now)
+            # Sessions keep their order though a clock is coarse, or two servers' disagree.
+            known: list[Job | Summary] = [*records.pending.values(), *records.summaries.values()]
+            time = max([now, *(one.time + 0.001 for one in known)])
+            records.pending[key] = replace(job, transcript=job.transcript + text, time=time)
             records.seen[session] = seen
         return len(records.pending)
 
-    return update(store, user, ("pending", "seen"), edit)
+    return update(store, user, ("pending", "summaries", "seen"), edit)
 
 
 class Writer(NamedTuple):

@@ -99,16 +99,16 @@ def trim_evidence(
 
 def _headline(audit: Audit) -> str:
     how = f"counted for {audit.exact_model}" if audit.exact_model else "estimated"
-    size = f"Tool definitions take {audit.tokens:,} tokens of every request ({how})."
+    size = f"A request with all these tools carries {audit.tokens:,} tokens of definitions ({how})."
     if not audit.tokens:
-        size = "Found no text of a definition that every request carries."
+        size = "The size of these tools' definitions is unknown, or they load on demand."
     if audit.sessions is None:
         return size
     evidence = f"{counted(audit.requests or 0, 'request')} of {counted(audit.sessions, 'session')}"
     if audit.cost is None:
         return f"{size} The logs ({evidence}) do not show what carrying them cost."
     about = "about" if any(server.cost_estimated for server in audit.servers) else "at least"
-    return f"{size} In {evidence}, carrying definitions cost {about} {money(audit.cost)}."
+    return f"{size} In {evidence}, carrying them cost {about} {money(audit.cost)}."
 
 
 def _summary(server: AuditedServer) -> str:
