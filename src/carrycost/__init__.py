@@ -7,55 +7,109 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False  # importing `typing` for this would slow the hook
 if TYPE_CHECKING:
-    from carrycost.analysis.checkup import Checkup
+    from carrycost.analysis.advice.result import Advice, Recommendation
+    from carrycost.analysis.checkup import Checkup, StoreState
     from carrycost.analysis.explanation import Explanation
+    from carrycost.analysis.miss_report import MissReport
     from carrycost.analysis.periods import UsageReport
     from carrycost.analysis.ranking import Profile, Source
+    from carrycost.analysis.replay.prediction import Prediction
+    from carrycost.analysis.status import Status
     from carrycost.analysis.totals import Totals
+    from carrycost.analysis.verification import Verification
     from carrycost.content.estimate import estimate_tokens
     from carrycost.errors import CarrycostError, InputError, MissingExtraError, NoLogsError
+    from carrycost.integrations.rule_block import RuleFigures
+    from carrycost.integrations.wrapping import wrap
+    from carrycost.jobs.advise import advise
     from carrycost.jobs.doctor import doctor
     from carrycost.jobs.explain import explain
+    from carrycost.jobs.export import Export, export
     from carrycost.jobs.history import LogOptions
+    from carrycost.jobs.misses import misses
     from carrycost.jobs.profile import profile
+    from carrycost.jobs.report import Report, report
+    from carrycost.jobs.rule import rule
+    from carrycost.jobs.status import status
+    from carrycost.jobs.store import Forgotten, forget, store_state
     from carrycost.jobs.usage import usage
+    from carrycost.jobs.verify import verify
+    from carrycost.jobs.whatif import whatif
     from carrycost.model.usage import Usage
 
 _NAMES = {
-    "analysis.checkup": "Checkup",
+    "analysis.advice.result": "Advice Recommendation",
+    "analysis.checkup": "Checkup StoreState",
     "analysis.explanation": "Explanation",
+    "analysis.miss_report": "MissReport",
     "analysis.periods": "UsageReport",
     "analysis.ranking": "Profile Source",
+    "analysis.replay.prediction": "Prediction",
+    "analysis.status": "Status",
     "analysis.totals": "Totals",
+    "analysis.verification": "Verification",
     "content.estimate": "estimate_tokens",
     "errors": "CarrycostError InputError MissingExtraError NoLogsError",
+    "integrations.rule_block": "RuleFigures",
+    "integrations.wrapping": "wrap",
+    "jobs.advise": "advise",
     "jobs.doctor": "doctor",
     "jobs.explain": "explain",
+    "jobs.export": "Export export",
     "jobs.history": "LogOptions",
+    "jobs.misses": "misses",
     "jobs.profile": "profile",
+    "jobs.report": "Report report",
+    "jobs.rule": "rule",
+    "jobs.status": "status",
+    "jobs.store": "Forgotten forget store_state",
     "jobs.usage": "usage",
+    "jobs.verify": "verify",
+    "jobs.whatif": "whatif",
     "model.usage": "Usage",
 }
 _PACKAGES = ("budget", "digest", "memory", "tasks", "testing", "tools")
 
 __all__ = [
+    "Advice",
     "CarrycostError",
     "Checkup",
     "Explanation",
+    "Export",
+    "Forgotten",
     "InputError",
     "LogOptions",
+    "MissReport",
     "MissingExtraError",
     "NoLogsError",
+    "Prediction",
     "Profile",
+    "Recommendation",
+    "Report",
+    "RuleFigures",
     "Source",
+    "Status",
+    "StoreState",
     "Totals",
     "Usage",
     "UsageReport",
+    "Verification",
+    "advise",
     "doctor",
     "estimate_tokens",
     "explain",
+    "export",
+    "forget",
+    "misses",
     "profile",
+    "report",
+    "rule",
+    "status",
+    "store_state",
     "usage",
+    "verify",
+    "whatif",
+    "wrap",
 ]
 
 

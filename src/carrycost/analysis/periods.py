@@ -14,7 +14,7 @@ from carrycost.analysis.sources import facet_value
 from carrycost.analysis.totals import Meter, Totals
 
 UsageBy = Literal["day", "week", "month", "session", "project", "branch", "model", "person"]
-_FORMATS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
+PERIOD_FORMATS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
 _QUARTER_HOUR_MS = 900_000  # every time zone's days begin on one
 
 
@@ -37,12 +37,12 @@ def meter_by(bills: Iterable[Bill], by: UsageBy, zone: tzinfo | None) -> dict[st
     @lru_cache(maxsize=4096)
     def period(quarter_hour: int) -> str:
         start = moment(quarter_hour * _QUARTER_HOUR_MS, zone)
-        return start.strftime(_FORMATS[by]) if start else ""
+        return start.strftime(PERIOD_FORMATS[by]) if start else ""
 
     meters: dict[str, Meter] = {}
     for bill in bills:
         for charge in bill.charges():
-            if by in _FORMATS:
+            if by in PERIOD_FORMATS:
                 name = period(charge.request.time // _QUARTER_HOUR_MS)
             else:
                 name = facet_value(by, bill, charge.request, charge.model)
@@ -53,5 +53,7 @@ def meter_by(bills: Iterable[Bill], by: UsageBy, zone: tzinfo | None) -> dict[st
 
 
 def usage_rows(meters: dict[str, Meter], by: UsageBy) -> list[UsageRow]:
-    names = sorted(meters, key=lambda name: (0 if by in _FORMATS else -meters[name].cost, name))
+    names = sorted(
+        meters, key=lambda name: (0 if by in PERIOD_FORMATS else -meters[name].cost, name)
+    )
     return [UsageRow(*astuple(meters[name].totals()), name or f"(no {by})") for name in names]

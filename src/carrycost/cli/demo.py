@@ -20,7 +20,8 @@ def command(output: str | None, as_json: bool) -> None:
     from carrycost.jobs.profile import profile
 
     folder = str(write_demo(output))
-    result = profile(folder, top=None if as_json else ROWS_FOR_A_PERSON)
+    top = None if as_json else ROWS_FOR_A_PERSON
+    result = profile(folder, top=top, digests=not as_json, no_store=True)
     if as_json:
         result.warnings.append(f"these figures are from the synthetic demo in {folder}")
     else:

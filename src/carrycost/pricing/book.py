@@ -24,7 +24,7 @@ class PriceBook:
         own: Mapping[str, list[Period]] | None = None,
         published: Mapping[str, Card | None] | None = None,
     ) -> None:
-        self._own = dict(own or {})
+        self.own = dict(own or {})
         self.published = dict(published or {})
         self._tariffs: dict[str, _Tariff | None] = {}
 
@@ -39,7 +39,7 @@ class PriceBook:
 
             self.published[model] = published_card(model)
         card, name = self.published[model], model_name(model)
-        if own := self._own.get(name):
+        if own := self.own.get(name):
             return structs.replace(card or Card(name, []), own=own)
         return card
 

@@ -9,6 +9,7 @@ The compaction call is logged beside the session, in files that point into its t
 
 import os
 import re
+from glob import glob
 from pathlib import Path
 
 from carrycost.model.session import Log
@@ -38,10 +39,12 @@ def recognises(path: Path, head: bytes) -> bool:
 
 
 def side_files(path: Path) -> list[Path]:
-    folder = path.with_suffix("") / "subagents"
-    if not folder.is_dir():
+    folder = os.path.join(os.path.splitext(path)[0], "subagents")  # pathlib is slow for every log
+    if not os.path.isdir(folder):
         return []
-    return sorted([*folder.glob("agent-acompact-*.jsonl"), *folder.glob("model-calls/*.record")])
+    names = glob("agent-acompact-*.jsonl", root_dir=folder)
+    names += glob("model-calls/*.record", root_dir=folder)
+    return [Path(folder, name) for name in sorted(names)]
 
 
 def read(path: Path, options: ReadOptions) -> Log:

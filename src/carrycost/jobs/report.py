@@ -1,0 +1,118 @@
+"""One HTML file that a lead can open and send on."""
+
+import heapq
+from functools import partial
+from pathlib import Path
+from typing import Unpack
+
+from msgspec import Struct, structs
+
+from carrycost.analysis.bands import THREADS_SHOWN, costliest_threads, thread_rank
+from carrycost.analysis.cost_tree import cost_tree
+from carrycost.analysis.overview import Overview, nameless
+from carrycost.analysis.periods import UsageBy
+from carrycost.analysis.ranking import Profile, Source, key_of, rank
+from carrycost.analysis.redaction import StandIns
+from carrycost.analysis.samples import largest, samples
+from carrycost.analysis.sources import source_key
+from carrycost.analysis.totals import Totals
+from carrycost.content.printable import printable
+from carrycost.errors import InputError
+from carrycost.integrations.file_change import FileChange, read_file
+from carrycost.jobs.advise import advice_of
+from carrycost.jobs.history import History, LogOptions, PathName, Paths, open_history
+from carrycost.jobs.misses import misses_of
+from carrycost.jobs.profile import profile_of, tally_of
+from carrycost.jobs.tasks_report import judged_report
+from carrycost.jobs.texts import texts_of
+from carrycost.jobs.usage import usage_of
+from carrycost.reports.html.page import report_html
+
+_TABLE_ROWS = 3000  # keeps the file small enough to mail, whatever the history's size
+_EXCERPTS = 25
+_EXCERPT_CHARS = 600
+_MAX_BARS = 120
+
+
+class Report(Struct, frozen=True):
+    """Where the page was written, and the totals that it shows."""
+
+    path: Path
+    bytes: int
+    totals: Totals
+    warnings: list[str]
+
+
+def report(
+    paths: Paths = None,
+    *,
+    output: PathName,
+    ledger: PathName | None = None,
+    redact: bool = False,
+    excerpts: bool = False,
+    **options: Unpack[LogOptions],
+) -> Report:
+    """Write a self-contained HTML report to `output`.
+
+    It holds no message text unless `excerpts` is set, and with `redact` no names or signatures
+    either. Cost per accepted task comes from `ledger`, or else from the verdicts on these logs.
+    """
+    if redact and excerpts:
+        raise InputError("--redact hides text and --excerpts shows it; give one of them")
+    path = Path(output)
+    before = read_file(path)
+    if before and not before.lstrip().lower().startswith("<!doctype html"):
+        raise InputError(f"{path} exists and is no HTML page; name another file with -o")
+    with open_history(paths, **options) as history:
+        overview = _overview(history, ledger, redact, excerpts, options.get("prices"))
+        warnings = [*history.warnings(), *overview.profile.warnings]
+    page = report_html(overview)
+    FileChange(path, before, page).write()
+    return Report(path, len(page.encode()), overview.profile.totals, warnings)
+
+
+def _overview(
+    history: History, ledger: PathName | None, redact: bool, excerpts: bool, prices: PathName | None
+) -> Overview:
+    tasks = judged_report(history if ledger is None else ledger, prices=prices)
+    whole = tally_of(history)
+    profile = profile_of(history, whole, top=_TABLE_ROWS)
+    if not profile.sessions:
+        raise InputError("no request matches: the logs hold none, or the filters leave none")
+    sources = rank(whole, "source", "cost")
+    parts = history.map(partial(costliest_threads, zone=history.zone), cache=True)
+    threads = heapq.nlargest(THREADS_SHOWN, (t for part in parts for t in part), key=thread_rank)
+    advice = advice_of(history)
+    if redact:
+        names = StandIns()
+        sources, threads = list(map(names.source, sources)), list(map(names.thread, threads))
+        advice = nameless(advice)
+    return Overview(
+        # The warnings about single logs name their paths, and stay out of a page that is sent on.
+        structs.replace(profile, sources=sources[:_TABLE_ROWS], warnings=whole.meter.warnings()),
+        cost_tree(sources),
+        threads,
+        usage_of(history, _period(profile)),
+        misses_of(history),
+        advice,
+        tasks,
+        _excerpts(history, sources[:_EXCERPTS]) if excerpts else {},
+        redact,
+    )
+
+
+def _period(profile: Profile) -> UsageBy:
+    days = (profile.last - profile.first).days if profile.first and profile.last else 0
+    return "day" if days <= _MAX_BARS else "week" if days <= 7 * _MAX_BARS else "month"
+
+
+def _excerpts(history: History, sources: list[Source]) -> dict[str, str]:
+    """Return the start of each source's largest occurrence."""
+    ids = {key_of(source): source.id for source in sources}
+    found = largest([one for part in history.map(partial(samples, keys=set(ids))) for one in part])
+    texts = texts_of(found, history.read_options)
+    return {
+        ids[source_key(one.item)]: printable(text.text[:_EXCERPT_CHARS])
+        for one, text in zip(found, texts, strict=True)
+        if not isinstance(text, str)
+    }

@@ -1,0 +1,1 @@
+"""An overview as one HTML file that needs nothing else."""
