@@ -1,15 +1,19 @@
-"""A chat in the terminal that can go on for ever inside the `chat` budget.
+"""A chat in the terminal that remembers you, and can go on for ever inside the `chat` budget.
 
-ANTHROPIC_API_KEY=... python examples/chat.py
-carrycost profile --agent app
+    ANTHROPIC_API_KEY=... python examples/chat.py [USER]
+    carrycost profile --agent app
+
+`/set KEY VALUE` keeps a preference, `/forget` erases your memory, and Ctrl-D ends the session.
 """
 
 import sys
+import uuid
 
 import anthropic
 
 import carrycost
-from carrycost.budget import Budget, Fitted
+from carrycost.budget import Budget, Fitted, scope
+from carrycost.memory import Memory
 
 MODEL, CHEAP_MODEL = "claude-sonnet-5-5", "claude-haiku-5-5"
 SYSTEM = "You are a helpful assistant. Answer in a few sentences."
@@ -31,22 +35,39 @@ def show(fitted: Fitted) -> None:
 
 
 client = carrycost.wrap(anthropic.Anthropic(), Budget("chat", summarize=summarize, on_fit=show))
+memory = Memory(client)
 
 
-def main() -> None:
+def reply(messages: list) -> None:
+    with client.messages.stream(
+        model=MODEL, max_tokens=2000, system=SYSTEM, messages=messages
+    ) as stream:
+        for text in stream.text_stream:
+            print(text, end="", flush=True)
+        messages.append({"role": "assistant", "content": stream.get_final_message().content})
+    print()
+
+
+def main(user: str = "me") -> None:
+    session = uuid.uuid4().hex
     messages = []  # the app keeps all of it; the budget decides what is sent
-    for line in sys.stdin:
-        if not line.strip():
-            continue
-        messages.append({"role": "user", "content": line.strip()})
-        with client.messages.stream(
-            model=MODEL, max_tokens=2000, system=SYSTEM, messages=messages
-        ) as stream:
-            for text in stream.text_stream:
-                print(text, end="", flush=True)
-            messages.append({"role": "assistant", "content": stream.get_final_message().content})
-        print()
+    try:
+        for line in sys.stdin:
+            match line.strip().split(maxsplit=2):
+                case ["/set", key, value]:
+                    memory.set_preference(user, key, value)
+                case ["/forget"]:
+                    memory.forget(user)
+                    messages.clear()
+                case [_, *_]:
+                    messages.append({"role": "user", "content": line.strip()})
+                    # Preferences and summaries go before the history, where they are cached. The
+                    # episodes for this message go after it, where they do not break the cache.
+                    with scope(conversation=session, memory=memory.of(user)):
+                        reply(messages)
+    finally:
+        memory.end_session(user, session, messages)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:2])

@@ -1,6 +1,8 @@
 """Memory inside a wrapped client: where it goes, and what the log says that it cost."""
 
+import io
 import re
+import runpy
 from pathlib import Path
 
 import anthropic
@@ -83,6 +85,21 @@ def test_the_profile_shows_what_each_tier_cost(provider, home):
     )
     assert float(cost("memory episodes")) > (4 * merge + 20 * output - 1) / 1e6
     assert cost("memory summaries") + cost("memory episodes") == profile.totals.cost
+
+
+def test_the_chat_example_remembers_one_user_until_told_to_forget(provider, monkeypatch):
+    def first_request(user, typed):
+        monkeypatch.setattr("sys.argv", ["chat.py", user])
+        monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+        provider.received.clear()
+        runpy.run_path(str(DOCS.parent / "examples" / "chat.py"), run_name="__main__")
+        return str(provider.received[0].body["messages"])
+
+    provider.script = [Reply("Hello."), Reply("Ann keeps bees.")]
+    assert "very short" in first_request("ann", "/set answers very short\nI keep bees.\n")
+    assert "Ann keeps bees." in first_request("ann", "Hi\n")
+    assert "<memory>" not in first_request("bob", "Hi\n")
+    assert "<memory>" not in first_request("ann", "/forget\nHi\n")
 
 
 @pytest.mark.parametrize("page", ["memory.md", "tools.md"])
