@@ -6,6 +6,7 @@ from datetime import date, datetime
 from msgspec import Struct, structs
 
 from carrycost.analysis.bill import Bill
+from carrycost.analysis.hook_fault import HookFault
 from carrycost.analysis.totals import Meter, Totals
 from carrycost.model.usage import Usage
 from carrycost.pricing.names import model_name
@@ -77,6 +78,7 @@ class Checkup(Struct, frozen=True):
     warnings: list[str]
     store: StoreState | None  # None with --no-store
     exports: int  # files
+    hook_faults: list[HookFault]  # of the hook and the proxy, in the last 30 days
 
 
 class Audit:

@@ -38,9 +38,8 @@ class StandIns:
         return f"{noun} {numbers.setdefault(real, len(numbers) + 1)}"
 
     def key(self, key: SourceKey) -> SourceKey:
-        return key._replace(
-            tool=self.name("tool", key.tool), signature=self.name("signature", key.signature)
-        )
+        tool = key.tool if key.tool.lower() in _BUILT_IN else self.name("tool", key.tool)
+        return key._replace(tool=tool, signature=self.name("signature", key.signature))
 
     def source(self, source: Source) -> Source:
         key = self.key(key_of(source))

@@ -27,6 +27,8 @@ class SourceKey(NamedTuple):
     signature: str
 
 
+# A place in a session is a multiple of 1 / 2^16, so that sums are exact in any order.
+_STEPS = 2**16
 WEB_SEARCH = SourceKey(Kind.FEE, None, "", "web search")
 
 
@@ -107,7 +109,7 @@ class Tally:
         requests, amounts, session_id = bill.session.requests, self.amounts, bill.session.id
         charged = carry(layout, requests, paying, bill.rates)
         priced = priced_part(bill, layout, paying, charged)
-        entry_share, copies = 1 / len(requests), bill.copies
+        steps_per_request, copies = _STEPS / len(requests), bill.copies
         for index, (item, size, entry, times, amplified, cost, output, output_cost) in enumerate(
             zip(
                 layout.items,
@@ -140,7 +142,7 @@ class Tally:
             else:
                 amount.count += 1
                 amount.tokens += tokens
-                amount.entered += tokens * entry * entry_share
+                amount.entered += tokens * round(entry * steps_per_request) / _STEPS
             amount.amplified += amplified
             amount.cost += cost + output_cost
             amount.sessions.add(session_id)

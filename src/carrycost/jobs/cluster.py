@@ -1,8 +1,10 @@
 """A pool whose workers are those of a Dask cluster."""
 
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from datetime import tzinfo
+from typing import Any
 
 from carrycost.errors import InputError, MissingExtraError
 from carrycost.jobs.pool import Pool, Progress
@@ -21,14 +23,12 @@ def cluster(address: str, zone: tzinfo | None, progress: Progress | None) -> Ite
     except ImportError:
         raise MissingExtraError("cluster", "--scheduler") from None
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(
             f"--scheduler {address}: no Dask scheduler answers there ({error}); "
             "give an address such as tcp://HOST:8786"
         ) from None
-    from concurrent.futures import CancelledError
-
     with client:
         try:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)

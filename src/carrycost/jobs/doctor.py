@@ -8,6 +8,7 @@ from typing import Unpack
 
 from carrycost.analysis.checkup import Audit, Checkup, Prices, Searched, Skipped
 from carrycost.jobs.history import History, LogOptions, Paths, open_history, path_names
+from carrycost.jobs.hook_faults import hook_faults
 from carrycost.jobs.store import store_state
 from carrycost.pricing.catalog import catalog_date, catalog_version
 from carrycost.readers.survey import survey
@@ -40,6 +41,7 @@ def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
         [*(history.store.warnings if history.store else ()), *audit.meter.warnings()],
         store_state() if history.store else None,
         len(history.found.exports),
+        hook_faults(),
     )
 
 

@@ -93,7 +93,7 @@ class History:
         """
         reckon = partial(_reckon, analysis, self.selection, self.prices)
         if cache and self.store and not self.exports:
-            question = analysis, self.selection, self.prices._own, sorted(self.found.roots)
+            question = analysis, self.selection, self.prices.own, sorted(self.found.roots)
             return self._cached(partial(_pickled, reckon), Results(question))
         batches, count = self._batches()
         return (result for _, result in self._pool.run(reckon, batches, count))

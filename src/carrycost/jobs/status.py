@@ -56,11 +56,9 @@ def status(
 
 def _revived(values: list[object]) -> Status:
     fields = Status._make(values)._asdict()
-    for name, parse in (
-        *((n, Decimal) for n in _DECIMALS),
-        ("cache_expires", datetime.fromisoformat),
-    ):
-        fields[name] = fields[name] and parse(fields[name])
+    for name in _DECIMALS:
+        fields[name] = fields[name] and Decimal(fields[name])
+    fields["cache_expires"] = (end := fields["cache_expires"]) and datetime.fromisoformat(end)
     return Status(**fields)
 
 

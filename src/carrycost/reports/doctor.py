@@ -4,6 +4,7 @@ from carrycost.analysis.checkup import Checkup, Skipped
 from carrycost.content.printable import one_line
 from carrycost.readers.survey import Survey
 from carrycost.reports.figures import counted
+from carrycost.reports.hook import print_hook_faults
 from carrycost.reports.profile import total_cost
 from carrycost.reports.store import print_state
 from carrycost.reports.table import Column, Table
@@ -23,6 +24,7 @@ def print_checkup(checkup: Checkup) -> None:
     if checkup.store:
         out.say()
         print_state(out, checkup.store)
+    print_hook_faults(out, checkup.hook_faults)
     _heading(out, "Prices")
     prices = checkup.prices
     out.say(

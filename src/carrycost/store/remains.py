@@ -1,33 +1,38 @@
 """What an earlier version of a log held that a later one does not."""
 
+from collections.abc import Iterator
+
 from msgspec import structs
 
+from carrycost.model.session import SUM_OF_DELETED
 from carrycost.store.entry import Entry, Outline, entry_of
 
 
 def lost_sessions(old: Entry, new: Entry) -> list[int]:
     """Return the indexes of the old sessions with a request that is gone, or has less usage."""
-    namesakes: dict[str, list[Outline]] = {}
+    held: dict[str | int, tuple[int, bool]] = {}  # by key and by mark: tokens, and if firsthand
     for outline in new.outlines:
-        namesakes.setdefault(outline.id, []).append(outline)
+        for key, mark, claim in _claims(outline):
+            held[key] = held[mark or key] = max(claim, held.get(key, claim))
+    # Cline deletes rewound requests and logs their sum, which then stands for them.
+    sums = {key: o.id for o in new.outlines for key in o.keys if key.endswith(SUM_OF_DELETED)}
+    summed = {sums[key] for key in sums.keys() - (key for o in old.outlines for key in o.keys)}
     return [
         index
         for index, outline in enumerate(old.outlines)
-        if not _is_held(outline, namesakes.get(outline.id, []))
+        if outline.id not in summed
+        and not all(
+            (found := held.get(key) or held.get(mark)) and found[0] >= tokens and found[1] >= first
+            for key, mark, (tokens, first) in _claims(outline)
+        )
     ]
 
 
-def _is_held(outline: Outline, namesakes: list[Outline]) -> bool:
-    held: dict[str | int, int] = {}
-    for other in namesakes:
-        mere_copies = {other.keys[index] for index in other.secondhand}
-        mere_copies.difference_update(outline.keys[index] for index in outline.secondhand)
-        for key, mark, tokens in zip(other.keys, other.marks, other.tokens, strict=True):
-            if key not in mere_copies:
-                held[key] = held[mark or key] = tokens
-    return all(
-        held.get(key, held.get(mark, -2)) >= tokens
-        for key, mark, tokens in zip(outline.keys, outline.marks, outline.tokens, strict=True)
+def _claims(outline: Outline) -> Iterator[tuple[str, int, tuple[int, bool]]]:
+    secondhand = set(outline.secondhand)
+    firsthand = (index not in secondhand for index in range(len(outline.keys)))
+    return zip(
+        outline.keys, outline.marks, zip(outline.tokens, firsthand, strict=True), strict=True
     )
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from zlib import crc32
@@ -137,13 +138,11 @@ def _size(row: Row) -> int:
 
 
 def _stamp(file: LogFile) -> str:
-    """A SQLite database changes in its write-ahead log long before its own file does."""
-    others = file.sides if file.path.endswith(".jsonl") else (*file.sides, f"{file.path}-wal")
-    stamp = file.stamp
-    for path in others:
-        if os.path.exists(path):
-            stamp += f" {file_stamp(os.stat(path))}"
-    return stamp
+    stamps = [file.stamp]
+    for path in file.sides:
+        with suppress(OSError):  # a database's write-ahead log comes and goes
+            stamps.append(file_stamp(os.stat(path)))
+    return " ".join(stamps)
 
 
 def _reading(agent: str, options: ReadOptions) -> str:

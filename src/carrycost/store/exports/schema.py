@@ -65,6 +65,7 @@ COLUMNS = {
     "secondhand": "BOOLEAN",
     "inherited": "BOOLEAN",
     "retry": "BOOLEAN",
+    "whole": "BOOLEAN",
     "items": _list_of(ITEM),
     "session_number": "INTEGER",
     "position": "INTEGER",

@@ -1,0 +1,242 @@
+import json
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import carrycost
+from carrycost.jobs.history import open_history
+from carrycost.jobs.store import store_state
+from carrycost.jobs.usage import usage_of
+from carrycost.store import database
+from carrycost.store.stock import Stock
+from tests.support.stored import files_under, grow, session, store_file, usual
+
+SAMPLE = Path(__file__).parents[1] / "formats" / "store-v1.sqlite"
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
+
+
+@pytest.fixture
+def history():
+    """A store that is the only record of 2 requests, and holds 3 more of a log that exists."""
+    deleted, live = session("deleted").save(usual()), session("live", 3)
+    live.save(usual())
+    carrycost.profile()
+    deleted.unlink()
+    return live
+
+
+def requests():
+    return carrycost.profile().totals.requests
+
+
+def is_sound():
+    with closing(sqlite3.connect(store_file())) as db:
+        intact = db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    return intact and not store_state().set_aside
+
+
+def in_child(prepare):
+    """Run a profile in a forked process. Return how it ended, and what it reported."""
+    reading, writing = os.pipe()
+    if not (child := os.fork()):
+        try:
+            prepare()
+            profile = carrycost.profile(workers=1)
+            os.write(writing, json.dumps([profile.totals.requests, profile.warnings]).encode())
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with open(reading) as pipe:
+        reported = pipe.read()
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), json.loads(reported or "null")
+
+
+def die_at_statement(number):
+    connect, left = sqlite3.connect, iter(range(number, -1, -1))
+
+    def doomed(*arguments, **options):
+        db = connect(*arguments, **options)
+        db.execute("PRAGMA cache_size = 0")  # so that changed pages reach the file at once
+        db.set_trace_callback(lambda _: next(left) or os.kill(os.getpid(), signal.SIGKILL))
+        return db
+
+    sqlite3.connect = doomed
+
+
+@posix
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("first_run", [True, False])
+def test_a_kill_before_any_statement_changes_no_total(history, first_run):
+    session("live", 1).save(usual())  # cut short: the run must replace a row and retire another
+    session("new", 150).save(usual())
+    before = store_file().read_bytes()
+    for number in range(1000):
+        shutil.rmtree(store_file().parent)
+        if not first_run:
+            store_file().parent.mkdir()
+            store_file().write_bytes(before)
+        ending, _ = in_child(lambda: die_at_statement(number))  # noqa: B023
+        assert requests() == (151 if first_run else 155)
+        assert is_sound()
+        if ending != -signal.SIGKILL:
+            break
+    assert number > 10
+
+
+@posix
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("room", [0, 10_000, 70_000])
+def test_a_full_disk_changes_no_total(history, room):
+    import resource
+
+    def fill_the_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    grow(history, 400).save(usual())
+    _, (reported, warnings) = in_child(fill_the_disk)
+    assert reported == 405
+    assert "store.sqlite was not updated" in warnings[0]
+    assert (requests(), is_sound()) == (405, True)
+
+
+def test_a_read_only_store_is_read_and_not_changed(history, monkeypatch):
+    connect, before = sqlite3.connect, store_file().read_bytes()
+    monkeypatch.setattr(  # permissions do not bind root, and SQLite falls back to this mode
+        sqlite3,
+        "connect",
+        lambda path, *more, **options: connect(f"file:{path}?mode=ro", *more, uri=True, **options),
+    )
+    grow(history).save(usual())
+    profile = carrycost.profile()
+    assert (profile.totals.requests, store_file().read_bytes()) == (6, before)
+    assert "was not updated (attempt to write a readonly database)" in profile.warnings[0]
+
+
+def test_a_home_that_cannot_be_made_only_warns(cli):
+    session().save(usual())
+    store_file().parent.write_text("a file in the way")
+    result = cli("profile", "--json")
+    assert (result.exit_code, json.loads(result.stdout)["totals"]["requests"]) == (0, 2)
+    assert "was not updated" in result.stderr
+
+
+def test_runs_at_once_agree_and_store_each_log_once():
+    for number in range(30):
+        session(f"s{number}").save(usual())
+    carrycost.profile(session("rates").save("elsewhere"))
+    store_file().unlink()
+    command = [sys.executable, "-m", "carrycost", "profile", "--json"]
+    runs = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(4)]
+    (report,) = {run.communicate()[0] for run in runs}
+    assert (json.loads(report)["totals"]["requests"], json.loads(report)["warnings"]) == (60, [])
+    assert (store_state().logs, is_sound()) == (30, True)
+
+
+def test_a_run_goes_on_when_another_replaces_a_log_under_it(history):
+    with open_history() as slow:
+        grow(history).save(usual())
+        assert requests() == 6
+        assert usage_of(slow, "day").totals.requests == 6
+
+
+def test_a_slow_run_does_not_overwrite_what_a_later_one_stored(history, monkeypatch, files_read):
+    finish = Stock.finish
+
+    def overtaken(stock):
+        monkeypatch.setattr(Stock, "finish", finish)
+        grow(history).save(usual())
+        assert requests() == 7
+        return finish(stock)
+
+    grow(history).save(usual())
+    monkeypatch.setattr(Stock, "finish", overtaken)
+    assert requests() == 6
+    files_read.clear()
+    assert (requests(), files_read, store_state().logs) == (7, [], 2)
+
+
+def test_a_store_that_stays_locked_is_an_error_and_not_a_smaller_total(history, cli, monkeypatch):
+    monkeypatch.setattr(database, "_WAIT_SECONDS", 0.01)
+    with closing(sqlite3.connect(store_file())) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        result = cli("profile")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "cannot read the store (database is locked); --no-store" in result.stderr
+
+
+def changed_byte(text):
+    def harm(data):
+        assert text in data
+        return data.replace(text, text.upper())
+
+    return harm
+
+
+@pytest.mark.parametrize(
+    ("harm", "requests_after"),
+    [
+        (lambda data: b"not a database" * 100, 3),
+        (lambda data: data[:9000], 3),
+        (changed_byte(b"msg_live_1"), 5),
+        (changed_byte(b"toolu_live_1"), 5),  # only in the packed log, which is loaded late
+        (changed_byte(b"msg_deleted_1"), 3),
+    ],
+)
+def test_a_damaged_store_is_set_aside_and_its_intact_logs_kept(history, harm, requests_after):
+    store_file().write_bytes(damaged := harm(store_file().read_bytes()))
+    report = carrycost.usage()
+    (aside,) = store_state().set_aside
+    assert (report.totals.requests, Path(aside).read_bytes()) == (requests_after, damaged)
+    assert f"is set aside as {aside}" in report.warnings[0]
+    assert (requests(), carrycost.profile().warnings) == (requests_after, [])
+
+
+@pytest.mark.parametrize("command", ["profile", "doctor", "store status", "store forget --all"])
+def test_a_store_from_a_newer_version_is_refused_untouched(history, cli, command):
+    with closing(sqlite3.connect(store_file())) as db:
+        db.executescript("DROP TABLE bodies; PRAGMA user_version = 99")
+    before = files_under(store_file().parent)
+    result = cli(*command.split())
+    assert (result.exit_code, files_under(store_file().parent)) == (2, before)
+    assert "a newer carrycost wrote this store (format 99" in result.stderr
+    assert cli("profile", "--no-store").exit_code == 0
+
+
+@pytest.fixture
+def first_format(monkeypatch):
+    """A store as format 1 wrote it, with one deleted log of two requests."""
+    store_file().parent.mkdir()
+    shutil.copy(SAMPLE, store_file())
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", "/sample")
+
+
+@posix
+def test_the_first_format_keeps_opening(first_format):
+    totals = carrycost.profile().totals
+    assert (totals.requests, totals.cache_write, str(totals.cost)) == (2, 2000, "0.0084")
+
+
+@posix
+def test_a_migration_keeps_the_history(first_format, monkeypatch):
+    steps = [*database.MIGRATIONS, ("CREATE TABLE later (a)", "CREATE INDEX i ON logs (agent)")]
+    monkeypatch.setattr(database, "MIGRATIONS", steps)
+    assert (requests(), store_state().version, is_sound()) == (2, len(steps), True)
+
+
+@posix
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_migration_that_is_killed_is_done_again_whole(first_format, monkeypatch):
+    steps = [*database.MIGRATIONS, ("CREATE TABLE later (a)", "CREATE INDEX i ON logs (agent)")]
+    monkeypatch.setattr(database, "MIGRATIONS", steps)
+    for number in range(12):
+        shutil.copy(SAMPLE, store_file())
+        assert in_child(lambda: die_at_statement(number))[0] == -signal.SIGKILL  # noqa: B023
+        assert (requests(), store_state().version, is_sound()) == (2, len(steps), True)
