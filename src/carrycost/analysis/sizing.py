@@ -31,6 +31,7 @@ class _Sizer:
     def __init__(self, session: Session) -> None:
         self.layout = Layout(session.items)
         self._requests = session.requests
+        self._logs_cuts = session.logs_cuts
         self._thoughtless = {EMPTY}  # slots with no thinking at or below them
         self._unlogged_prefix: list[int] = []  # by request: the size of its context's PREFIX item
         self._index = 0
@@ -195,7 +196,7 @@ class _Sizer:
     def _shrink(self, top: int, wanted: int, needed: int) -> int:
         """Free `wanted` tokens from what clients clear, and at least `needed` from anything."""
         layout, sizes, freed = self.layout, {}, 0
-        for kinds in _LOST_FIRST:
+        for kinds in self._lost_first(wanted):
             for slot in self._slots_of(top, kinds):
                 if (cut := min(wanted - freed, layout.tokens(slot))) <= 0:
                     break
@@ -217,6 +218,14 @@ class _Sizer:
                 sizes[slot] = 0
                 freed += layout.tokens(slot)
         return self._push_invented(layout.resize(top, sizes), Kind.UNEXPLAINED, freed - wanted)
+
+    def _lost_first(self, wanted: int) -> tuple[tuple[Kind, ...], ...]:
+        """If no result was cleared and the cache broke in the prefix, tools were taken out."""
+        assert self._request
+        usage, prefix = self._request.usage, self._unlogged_prefix[-1]
+        if self._logs_cuts and usage and usage.cache_read < prefix and 2 * wanted < prefix:
+            return _LOST_FIRST[0], (Kind.PREFIX,)
+        return _LOST_FIRST
 
     def _sizes_after(self, cuts: tuple[tuple[int, int], ...]) -> dict[int, int]:
         size, items = self.layout.size, self.layout.items

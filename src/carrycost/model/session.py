@@ -105,6 +105,7 @@ class Session(Struct, array_like=True, gc=False):
     person: str = ""  # the label of the export that it came from
     reported: dict[str, Usage] = {}  # the client's own running totals, by model
     unlogged: str = ""  # a sentence that names billed calls of which this log has no usage
+    logs_cuts: bool = False  # the client logs each result that it clears
 
 
 class Skip(Struct, array_like=True, gc=False):

@@ -41,7 +41,8 @@ def usual_places() -> list[Path]:
     storages += [home / server / "data" / "User" / "globalStorage" for server in _SERVERS]
     tasks = [storage / name / "tasks" for storage in storages for name in _EXTENSIONS]
     sessions = folder("CLINE_SESSION_DATA_DIR", data / "sessions")
-    return [sessions, data / "tasks", tasks[0], *filter(os.path.isdir, tasks[1:])]
+    others = [home / ".cline" / "data" / "sessions", data / "tasks", *tasks[1:]]
+    return list(dict.fromkeys([sessions, tasks[0], *filter(os.path.isdir, others)]))
 
 
 def recognises(path: Path, head: bytes) -> bool:

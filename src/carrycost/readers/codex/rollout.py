@@ -35,6 +35,7 @@ def read_rollout(path: Path, options: ReadOptions) -> Log:
 class _Rollout:
     def __init__(self, options: ReadOptions, skips: Skips) -> None:
         self.thread = Thread(NAME, options)
+        self.thread.session.logs_cuts = True
         self._skips = skips
         self._items = self.thread.items
         self._context = Context(self._items)

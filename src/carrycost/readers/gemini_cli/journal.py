@@ -37,6 +37,7 @@ def read_journal(path: Path, options: ReadOptions) -> Log:
         if record.id:
             journal.message(record, line)
         elif change := record.set or record.patch:
+            thread.session.logs_cuts = True  # the older document does not
             journal.change(change, line)
         elif record.rewind_to:
             journal.rewind(record.rewind_to)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import msgspec
-from msgspec import UNSET, Struct, UnsetType, structs
+from msgspec import UNSET, Struct, UnsetType, field, structs
 
 from carrycost.model.usage import Usage
 from carrycost.readers.counts import Count, usage_of
@@ -14,7 +14,7 @@ class RawUsage(Struct, rename="camel", gc=False):
     output: Count = 0
     cache_read: Count = 0
     cache_write: Count = 0
-    cache_write_1h: Count = 0
+    cache_write_1h: Count = field(default=0, name="cacheWrite1h")
     reasoning: Count = 0
     total_tokens: Count = 0
 
