@@ -10,6 +10,7 @@ from carrycost.readers.reader import Call
 DIGEST = "carrycost digest"
 HIDDEN = "…"
 
+_LONGEST_TO_QUOTE = 1000
 _COMMAND_KEYS = ("command", "cmd", "commands")
 _QUOTED = r"""'[^']*+'|"(?:[^"\\]++|\\.)*+\""""
 _WORD = re.compile(rf"""(?:[^\s'"\\;&|<>()`]++|\\.|{_QUOTED})++""", re.DOTALL)
@@ -49,6 +50,8 @@ def digest_command(call: Call, *, hide_secrets: bool = False) -> str | None:
         is_local = file and not call.tool.startswith("mcp__")
         return printable(f"{DIGEST} {shlex.quote(file)}") if is_local else None
     if hide_secrets:
+        if len(script) > _LONGEST_TO_QUOTE:
+            return None
         script = _without_secrets(script, set(signature.replace(";", "").split()))
     front = match[0] if (match := _SETTING.match(script)) else ""
     rest = script[len(front) :]

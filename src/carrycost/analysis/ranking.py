@@ -70,6 +70,7 @@ class Profile(Struct, frozen=True):
     last: datetime | None
     warnings: list[str]
     digests: list[DigestSaving] = []  # for the first bulk sources, if asked for
+    hook_settings: str | None = None  # with `bulk`: carrycost.toml for a hook on the largest
 
 
 def key_of(source: Source) -> SourceKey:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from carrycost.analysis.adoption import Adoption
 from carrycost.analysis.digest_saving import DigestSaving
+from carrycost.analysis.hook_savings import HookSavings
 from carrycost.analysis.ranking import Source
 
 
@@ -58,10 +59,13 @@ class Verification(Struct, frozen=True):
     ratio: RatioCheck
     rules: list[RuleLine]
     adoption: Adoption | None
+    hook: HookSavings | None  # None if the hook and the proxy have recorded nothing
     warnings: list[str]
 
 
-def listed(source: Source | None, sources: list[Source]) -> Condition:
+def listed(source: Source | None, sources: list[Source], hook: HookSavings | None) -> Condition:
+    if source is None and hook and hook.results:
+        return Condition("listed", True, "no bulk source is left; the hook's sources are below")
     if source is None:
         why = "the profile has no bulk source" if sources else "no log was read"
         return Condition("listed", False, f"{why}; name the logs, or a row with --source")
@@ -70,8 +74,12 @@ def listed(source: Source | None, sources: list[Source]) -> Condition:
     return Condition("listed", True, f"{source.id} is {place}sources by carried cost")
 
 
-def measured(saving: DigestSaving | None, sample: SampleSaving | None) -> Condition:
+def measured(
+    saving: DigestSaving | None, sample: SampleSaving | None, hook: HookSavings | None
+) -> Condition:
     sizes = sample or (saving if saving and saving.measured else None)
+    if not (sizes or saving) and hook and hook.results:
+        return Condition("measured", True, "by the hook or the proxy, with the same estimator")
     if sizes is None:
         why = "the source's text is not at hand" if saving else "there is nothing to measure"
         return Condition("measured", False, f"{why}; pass --sample FILE")

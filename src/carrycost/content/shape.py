@@ -25,8 +25,11 @@ _AGREEMENT = 0.7  # of the rows must have the commonest number of columns
 _TABLE_SHARE = 0.6  # below this share of its characters, a document has tables but is not one
 _SAMPLE_CHARS = 64_000
 _SAMPLE_LINES = 400
+_LARGE_SAMPLE_CHARS = 1_000_000  # where the usual one holds few rows
+_FEW_ROWS = 25
 _TITLE_LINES = 3
 
+_OPENS_A_CELL = re.compile(r'\S[,;\t]"(?:[^"]|"")*+$')
 _DIFF = re.compile(r"^@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@", re.MULTILINE)
 
 
@@ -76,17 +79,24 @@ def recognise(body: str, *, min_rows: int = MIN_ROWS, min_columns: int = 3) -> V
     sample = body[:_SAMPLE_CHARS]
     if is_diff(sample):
         return Verdict(None, "Not bulk: it is a diff.")
-    lines = io.StringIO(sample, newline="").readlines()
-    lines = lines[: min(_SAMPLE_LINES, len(lines) - (len(body) > len(sample)))]
+    lines = _whole_lines(body, _SAMPLE_CHARS)[:_SAMPLE_LINES]
+    if len(lines) < _FEW_ROWS and len(body) > _SAMPLE_CHARS:
+        lines = _whole_lines(body, _LARGE_SAMPLE_CHARS)[:_FEW_ROWS]
     filled = [line for line in lines if line.strip()]
     return (
         _markdown(body, min_rows)
         or _upright(filled, min_rows)
         or _boxed(filled, min_rows)
         or _delimited(lines, min_rows, min_columns)
+        or _with_tall_cells(body, lines, min_rows, min_columns)
         or _aligned(filled, min_rows, min_columns)
         or Verdict(None, f"Not bulk: under 70% of {len(filled)} lines read have like columns.")
     )
+
+
+def _whole_lines(body: str, chars: int) -> list[str]:
+    lines = io.StringIO(body[:chars], newline="").readlines()
+    return lines[:-1] if len(body) > chars else lines
 
 
 def is_digest(text: str) -> bool:
@@ -150,7 +160,7 @@ def _delimited(lines: list[str], min_rows: int, min_columns: int) -> Verdict | N
         for mark in DELIMITERS
         if sample.count(mark) >= min_rows
         and (grid := measure_grid(lines, mark)).rows >= max(min_rows, _AGREEMENT * grid.lines)
-        and grid.columns >= (2 if mark == "\t" else min_columns)
+        and grid.columns >= {"\t": 2, "|": 3}.get(mark, min_columns)
     ]
     if not grids:
         return None
@@ -164,6 +174,15 @@ def _delimited(lines: list[str], min_rows: int, min_columns: int) -> Verdict | N
         return Verdict(None, f"Not bulk: {counts}, but they are {reading}.")
     shape = "tsv" if grid.delimiter == "\t" else "csv"
     return Verdict(shape, f"{shape.upper()}: {counts}.", grid=grid)
+
+
+def _with_tall_cells(
+    body: str, lines: list[str], min_rows: int, min_columns: int
+) -> Verdict | None:
+    """Quoted cells of many lines leave too few rows in the usual sample."""
+    if len(lines) < _SAMPLE_LINES or not any(map(_OPENS_A_CELL.search, lines[:_FEW_ROWS])):
+        return None
+    return _delimited(_whole_lines(body, _LARGE_SAMPLE_CHARS), min_rows, min_columns)
 
 
 def _aligned(lines: list[str], min_rows: int, min_columns: int) -> Verdict | None:

@@ -11,9 +11,11 @@ DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "pipe"}
 _LARGEST_CELL = 2**31 - 1
 _QUOTED = re.compile(r'"[^"]*"')
 _CODE = re.compile(
-    r"^(?:\t+[^\t]| {2,}\D|[+-]\t|[\[({]|//|/?\* |- |(?:import|from|def|func|return) )"
+    r"^(?:\t+[^\t]| {2,}\D|[+-]\t|[\[({]|//|/?\* |- "
+    r"|(?:import|export|from|using|def|func|return) )|, *(?:#|//|/\*) "
     r"|(?:[{(\[]|[)\]}][,;:]|\\)\s*$"
 )
+_ASSIGNMENT = re.compile(r"\w+(?:, \w+)++ :?= ")
 _SEARCH_HIT = re.compile(
     r"(?:[^\s:,;\"]*[./][A-Za-z]\w*(?::(?!//)|-\d+-)|\d+[:-](?!\d)|--$|\s*\d+→)"
 )
@@ -75,7 +77,8 @@ def other_reading(lines: list[str], grid: Grid) -> str | None:
         return "search results"
     if mark == "," and sum(bool(_LOG_TIME.search(row, 0, 40)) for row in rows) > half:
         return "log lines"
-    if sum(_is_code(row, mark) for row in rows) > half:
+    ends_statements = grid.columns == 2 and sum(row.endswith(mark) for row in rows) > half
+    if (ends_statements and mark != "\t") or sum(_is_code(row, mark) for row in rows) > half:
         return "source code"
     if mark in ",;" and sum(_is_sentence(row, mark, grid.columns) for row in rows) > half:
         return "prose"
@@ -83,6 +86,8 @@ def other_reading(lines: list[str], grid: Grid) -> str | None:
 
 
 def _is_code(row: str, mark: str) -> bool:
+    if row.startswith("#define") or row.endswith(("},", "),", "],")) or _ASSIGNMENT.match(row):
+        return True
     if mark == "\t":
         return row.startswith(("\t", "+\t", "-\t", " \t")) and "\t" not in row[1:].strip("\t")
     first = row.partition(mark)[0]

@@ -20,6 +20,7 @@ _PAGING = re.compile(
     re.I,
 )
 _CURSOR = re.compile(r"next|cursor|token|after|continu", re.I)
+_ANOTHER_PAGE = re.compile(r"\[\s*+[{\]]")
 _CURSOR_CHARS = 2000  # a cursor is useless once cut
 _WRAPPER_KEYS = 12
 _SPACE_OUTSIDE_STRINGS = r'("(?:[^"\\]++|\\.)*+")|\s+'
@@ -91,11 +92,7 @@ class JsonRecords(Records):
             for value, start, end in values:
                 yield value, text, start, end
             position = skip_gap(text, values.end)
-            if (
-                layout.outer
-                or not values.closed
-                or not re.match(r"\[\s*[{\]]", text[position:][:99])
-            ):
+            if layout.outer or not values.closed or not _ANOTHER_PAGE.match(text, position):
                 break
         self.cut_off = not values.closed if layout.is_array else text.startswith("{", position)
         if layout.outer and values.closed:

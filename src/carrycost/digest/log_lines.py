@@ -7,6 +7,7 @@ from carrycost.content.shape import is_diff
 from carrycost.digest.times import Moment, read_time
 
 _SAMPLE_CHARS = 20_000
+_SAMPLE_LINES = 250
 _LEAST_LINES = 20
 
 _LEVELS = "TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL|CRITICAL"
@@ -16,13 +17,14 @@ _TIME = re.compile(
     r"|\d\d/[A-Z][a-z]{2}/\d{4}:\d\d:\d\d:\d\d [-+]\d{4}"
 )
 _LOG_LINE = re.compile(
-    r"[^\"'#=(]{0,60}?\b\d\d:\d\d:\d\d|(?:time|ts|level)="
+    r"[^\"'#=(]{0,60}?(?<!\d)\d\d:\d\d:\d\d|(?:time|ts|level)="
     r"|\W{0,3}(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b(?! ?=)"
     r"|\s*(?:[✓✔✗✘×] |(?:PASS|FAIL|SKIP)\b|(?:not )?ok\s|=== (?:RUN|PAUSE|CONT)|--- [A-Z]{4}:)"
     r"|\s*(?:Compiling|Downloading|Downloaded|Collecting|Installing|Unpacking|Checking) \S"
     r"|npm (?:warn|WARN|ERR|error|http)|Requirement already|Get:\d|#\d+ |\[ *\d+(?:%|/\d+)\]"
     r"|\S+ (?:PASSED|FAILED|SKIPPED)\b|.{0,200} \.\.\. (?:ok|FAIL|FAILED|ERROR)$"
 )
+_STAMPED_CELL = re.compile(r"\t\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ")
 _TEST_RUN = re.compile(
     r"^(?:=+ test session starts|Ran \d+ tests? in|test result: |Tests?: +\d+ \w+|--- FAIL: "
     r"|=* ?\d+ (?:passed|failed)\b.* in \d)",
@@ -31,6 +33,7 @@ _TEST_RUN = re.compile(
 _CODE_OR_PROSE = re.compile(
     r"\s*(?:[#*<>|-]|//|/\*|\d+\. |(?:def|class|import|from|return|func|let|const|var|if|for) )"
     r"|\s*[\w.\[\]\"-]+(?: :?= |=\S*$|\()|\S+:\d+[:-]|\t|  |.*[{};,:.!?。\\]$"
+    r"|.*? :?= |.*?\| +\d+ [+-]|(?:[^\d ]++ ){4}\D++$|(?:[^\W\d]+,? ){9}"  # words, with no figures
 )
 _VARYING = re.compile(r"\b[0-9a-fA-F-]{8,}+\b(?<=[0-9a-f])|\d++(?:[.:,]\d++)*+")
 _NAMES = re.compile(r"\"[^\"]*+\"|'[^']*+'|(?<![^\s=(])[^\s/=(]*+/\S++|\b[Tt]est\w++\S*+")
@@ -38,8 +41,9 @@ _NAMES = re.compile(r"\"[^\"]*+\"|'[^']*+'|(?<![^\s=(])[^\s/=(]*+/\S++|\b[Tt]est
 
 def is_log(body: str) -> bool:
     """Whether most lines are stamped or marked as a log's, or are the same but for numbers."""
-    sample = body if len(body) < 2 * _SAMPLE_CHARS else body[:_SAMPLE_CHARS] + body[-_SAMPLE_CHARS:]
-    sample = printable(sample)
+    top = body.split("\n", _SAMPLE_LINES)
+    bottom = top.pop().rsplit("\n", _SAMPLE_LINES)[-_SAMPLE_LINES:]
+    sample = printable("\n".join(line[:400] for line in top + bottom))
     lines = [line[:300].rstrip() for line in sample.split("\n") if line.strip()]
     if len(lines) < _LEAST_LINES or is_diff(sample) or "\n```" in sample:
         return False
@@ -52,6 +56,12 @@ def is_log(body: str) -> bool:
     if len({_VARYING.sub("0", line) for line in lines}) > len(lines) / 4:
         return False
     return sum(_CODE_OR_PROSE.match(line) is not None for line in lines) < 0.3 * len(lines)
+
+
+def is_log_in_columns(body: str) -> bool:
+    """Whether a TSV is a log with a job's name in front of each line, as `gh run view` prints."""
+    lines = body[:_SAMPLE_CHARS].splitlines()
+    return sum(_STAMPED_CELL.search(line) is not None for line in lines) > len(lines) / 2
 
 
 def line_pattern(line: str, *, keep_names: bool) -> str:

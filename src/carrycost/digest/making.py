@@ -13,6 +13,8 @@ from carrycost.digest.records import Records
 from carrycost.digest.result import Digest
 
 NOT_SAVED = "The full data was not saved."
+_WORTHWHILE = 0.8  # of its length; a log that fits is not abridged for less
+_LOG = Verdict("log", "A log or test output: its lines are stamped, marked or repeated.")
 _NO_QUERY, _NO_ROLES = Query(), Roles()
 
 
@@ -92,6 +94,9 @@ def _digest(paste: Paste, request: Request) -> Digest:
             made = digest_records(paste, records, verdict.shape, request)
     except NothingToGain:
         return Digest(paste.original(), None, "A digest would be longer than the text.")
+    gains_little = verdict is _LOG and len(made.text) > _WORTHWHILE * paste.chars
+    if gains_little and not request.drills_down and request.fits(paste.original()):
+        return Digest(paste.original(), None, "A digest would be nearly as long as the log.")
     return made._replace(reason=verdict.reason)
 
 
@@ -102,14 +107,17 @@ def _judge(paste: Paste, delimiter: str | None = None, *, asked: bool = False) -
         return Verdict("tsv" if delimiter == "\t" else "csv", "The delimiter was given.", grid)
     if is_digest(paste.head):
         return Verdict(None, "It is a digest already.")
-    if (verdict := recognise(paste.head)).shape:
+    if (verdict := recognise(paste.head)).shape not in (None, "tsv"):
         return verdict
-    from carrycost.digest.log_lines import is_log
+    from carrycost.digest.log_lines import is_log, is_log_in_columns
+
+    if verdict.shape:
+        return _LOG if is_log_in_columns(paste.head) else verdict
 
     least = 2 if asked else 20
     loose = recognise(paste.head, min_rows=least, min_columns=2)
     if not loose.shape and is_log(paste.head):
-        return Verdict("log", "A log or test output: its lines are stamped, marked or repeated.")
+        return _LOG
     return loose if loose.shape else _other_array(paste.head, least) or verdict
 
 

@@ -253,4 +253,5 @@ def _are_ids(name: str, distinct: list[str], count: int) -> bool:
     are_years = len(whole) > 2 and sum(number in _YEARS for number in whole) >= 0.9 * len(whole)
     steps = {(after > before) - (after < before) for before, after in pairwise(whole)}
     are_serial = len(whole) == count >= 20 and len(steps) == 1 and min(whole) > 0.9 * max(whole)
-    return counts_up or are_long or are_years or are_serial
+    is_key = name == "column1" and len(whole) >= 0.95 * count > 4  # of a table without a header
+    return is_key or counts_up or are_long or are_years or are_serial

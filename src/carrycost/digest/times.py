@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from carrycost.errors import InputError
@@ -17,7 +18,7 @@ _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _EPOCH_SECONDS = range(788_918_400, 2_524_608_000)
 
 _ISO = re.compile(
-    r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d(?::?\d\d)?)?)?"
+    r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[-+]\d\d(?::?\d\d)?)?)?"
 )
 _CLOCK = (
     r"(?:(?:[T_:]|,? +(?:at )?)(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?:[.,](?P<f>\d{1,9}))?)?"
@@ -46,6 +47,7 @@ class Moment(NamedTuple):
     text: str
 
 
+@lru_cache(maxsize=4096)  # a record's time is read to order it, and again with its batch
 def read_time(text: str, order: str | None = None, *, counted: bool = False) -> Moment | None:
     """Return the moment, or None. With `counted`, epoch times and 20261225 are times too."""
     try:
@@ -73,8 +75,11 @@ def is_serial_day(text: str) -> bool:
 
 
 def _moment(time: datetime, text: str) -> Moment:
-    wall = (time.replace(tzinfo=None) - _EPOCH).total_seconds()
-    return Moment(time.timestamp() if time.tzinfo else wall, wall, text)
+    if (offset := time.utcoffset()) is None:
+        wall = (time - _EPOCH).total_seconds()
+        return Moment(wall, wall, text)
+    instant = time.timestamp()
+    return Moment(instant, instant + offset.total_seconds(), text)
 
 
 def _from_digits(text: str) -> Moment | None:

@@ -37,7 +37,10 @@ def try_digests(
             if loaded.text not in sizes:
                 made = as_printed(loaded.text, settings).text
                 sizes[loaded.text] = estimate_tokens(made), weigh(made)
-            trials.append(Trial(one, *sizes[loaded.text], loaded.call))
+            estimate, weight = sizes[loaded.text]
+            # Some clients wrap a result in lines of their own, which a digest would have too.
+            wrapping = max(0, one.item.estimate - estimate_tokens(loaded.text))
+            trials.append(Trial(one, estimate + wrapping, weight + wrapping, loaded.call))
     return trials
 
 

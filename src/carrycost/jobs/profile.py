@@ -5,6 +5,8 @@ from decimal import Decimal
 from functools import partial
 from typing import Unpack, cast, get_args
 
+from msgspec import structs
+
 from carrycost.analysis.calendar import moment
 from carrycost.analysis.digest_saving import DigestSaving
 from carrycost.analysis.ranking import By, Profile, Sort, Source, key_of, parts, rank
@@ -44,7 +46,12 @@ def profile(
         result = profile_of(history, whole, by=by, sort=sort, bulk=bulk, top=top)
         if digests:
             result.digests.extend(_digests(history, whole, result.sources))
-        return result
+    if bulk and by == "source":
+        from carrycost.jobs.hook_proposal import propose_hook
+
+        proposal = propose_hook(rank(whole, by, sort, bulk=True))
+        return structs.replace(result, hook_settings=proposal.settings if proposal else None)
+    return result
 
 
 def _digests(history: History, whole: Tally, sources: list[Source]) -> Iterator[DigestSaving]:
@@ -89,7 +96,7 @@ def profile_of(
         by,
         sort,
         len(omitted),
-        sum((source.cost or 0 for source in omitted), Decimal(0)),
+        sum((source.cost or Decimal(0) for source in omitted), Decimal(0)),
         len(set().union(*(amount.sessions for amount in whole.amounts.values()))),
         moment(whole.meter.first, history.zone),
         moment(whole.meter.last, history.zone),

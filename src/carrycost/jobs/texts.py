@@ -51,6 +51,8 @@ def texts_of(found: Sequence[Found], options: ReadOptions) -> list[Text | str]:
         gone = "the evidence is gone: the log " + (
             "was deleted" if loaded is None else "has changed"
         )
+        if agent == "app":
+            gone = "an app's log holds no text"
         if path.startswith(EXPORTED):
             gone = "the evidence is on the machine that exported it: exports hold no text"
         for index in indexes:

@@ -19,6 +19,7 @@ from carrycost.errors import InputError
 from carrycost.jobs.digest_trial import price_digest
 from carrycost.jobs.explain import occurrences_of, pick_source
 from carrycost.jobs.history import History, LogOptions, PathName, Paths, open_history
+from carrycost.jobs.hook_savings import savings_of
 from carrycost.jobs.profile import tally_of
 from carrycost.jobs.rule import find_rules, read_sample
 from carrycost.jobs.texts import texts_of
@@ -65,18 +66,21 @@ def verify(
             used = _adoption(history, row, found, rules)
         if sample is not None and text is not None:
             on_sample = _sample(os.fspath(sample), text, model, requests, history.prices)
-        warnings = [*history.warnings(), *whole.meter.warnings()]
+        hook = savings_of(history)
+        warnings = [*history.warnings(), *whole.meter.warnings(), *(hook.warnings if hook else ())]
     if on_sample and on_sample.cost_before is None:
         warnings.append(f"no price for --model {model}; give its rates with --prices")
     check = _ratio_check()
     conditions = [
-        verification.listed(row, sources),
-        verification.measured(saving, on_sample),
+        verification.listed(row, sources, hook),
+        verification.measured(saving, on_sample, hook),
         verification.guarded(check),
         verification.ruled(rules),
     ]
     passed = all(condition.passed for condition in conditions)
-    return Verification(passed, conditions, row, saving, on_sample, check, rules, used, warnings)
+    return Verification(
+        passed, conditions, row, saving, on_sample, check, rules, used, hook, warnings
+    )
 
 
 def _costliest_bulk(sources: list[Source], sample: str | None) -> Source | None:

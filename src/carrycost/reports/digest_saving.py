@@ -5,8 +5,6 @@ from carrycost.analysis.ranking import Source
 from carrycost.reports.figures import counted, money
 from carrycost.reports.terminal import Terminal
 
-_COMMAND_CHARS = 1000
-
 
 def change(before: int, after: int) -> str:
     return f"{before:,} -> {after:,} tokens" + (f" ({after / before - 1:+.1%})" if before else "")
@@ -28,10 +26,7 @@ def print_saving(out: Terminal, saving: DigestSaving, source: Source, subject: s
         f"{change(saving.tokens_before, saving.tokens_after)}, "
         f"measured {coverage(saving)}, before any drill-down."
     )
-    if saving.command and len(saving.command) <= _COMMAND_CHARS:
-        out.verbatim(f"  {saving.command}", "bold")
-    else:
-        out.verbatim(f"  {_general_command(source)}", "bold")
+    out.verbatim(f"  {saving.command or _general_command(source)}", "bold")
 
 
 def _general_command(source: Source) -> str:

@@ -25,7 +25,7 @@ def print_profile(profile: Profile, next_command: str | None) -> None:
         out.say("No request matches. The logs hold none, or the filters leave none.")
         return
     out.say(_headline(profile), "bold")
-    out.say(_BASIS, "dim")
+    out.say(_basis(profile), "dim")
     out.say()
     for name, cost, share, bar in _parts(profile):
         out.verbatim(f"  {name:<13}{cost:>11}{share:>7}  {bar}".rstrip())
@@ -38,6 +38,11 @@ def print_profile(profile: Profile, next_command: str | None) -> None:
     for saving in profile.digests:
         out.say()
         print_saving(out, saving, named[saving.source], f"A digest of {saving.source}")
+    if profile.hook_settings:
+        out.say()
+        out.say("To digest on every call, put this in carrycost.toml and install the hook:")
+        for line in (*profile.hook_settings.splitlines(), "", "carrycost hook install"):
+            out.verbatim(f"  {line}".rstrip())
     if next_command:
         out.say()
         out.verbatim(f"Next: {next_command}")
@@ -46,7 +51,7 @@ def print_profile(profile: Profile, next_command: str | None) -> None:
 def profile_markdown(profile: Profile) -> str:
     columns = [Column("part"), Column("cost", True), Column("share", True)]
     blocks = [
-        f"**{markdown_text(_headline(profile))}** {_BASIS}",
+        f"**{markdown_text(_headline(profile))}** {_basis(profile)}",
         markdown_table(Table(columns, [row[:3] for row in _parts(profile)])),
         markdown_table(_sources(profile)),
         *map(markdown_text, _notes(profile)),
@@ -56,6 +61,10 @@ def profile_markdown(profile: Profile) -> str:
 
 def profile_csv(profile: Profile) -> str:
     return csv_text(Source.__struct_fields__, map(structs.astuple, profile.sources))
+
+
+def _basis(profile: Profile) -> str:
+    return _BASIS if profile.totals.cost is not None else "Ranked by amplified tokens."
 
 
 def _headline(profile: Profile) -> str:
@@ -119,7 +128,9 @@ def _notes(profile: Profile) -> list[str]:
         return ["No bulk data: no table or list is large enough to count."]
     notes = []
     if profile.omitted:
-        more = f"{profile.omitted:,} more, {money(profile.omitted_cost)} together"
+        more = f"{profile.omitted:,} more"
+        if profile.totals.cost is not None:
+            more += f", {money(profile.omitted_cost)} together"
         notes.append(f"… and {more}; --top N shows them.")
     notes.append("amplif.: tokens × requests that carried them. entry: how far into the session.")
     if any(source.estimated for source in profile.sources):

@@ -4,6 +4,7 @@ from carrycost.analysis.adoption import Adoption
 from carrycost.analysis.verification import Verification
 from carrycost.reports.digest_saving import change, coverage
 from carrycost.reports.figures import counted, money, percent
+from carrycost.reports.hook import print_hook_savings
 from carrycost.reports.terminal import Terminal
 
 
@@ -33,6 +34,9 @@ def print_verification(result: Verification, next_command: str | None) -> None:
     if source:
         out.say()
         out.say(f"Adoption: {_adoption(result.adoption)}")
+    if result.hook:
+        out.say()
+        print_hook_savings(out, result.hook)
     if next_command:
         out.say()
         out.verbatim(f"Next: {next_command}")

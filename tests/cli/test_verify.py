@@ -1,0 +1,191 @@
+"""`verify`, and the digest's command and saving in `profile` and `explain`."""
+
+import json
+import os
+import re
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import pytest
+
+import carrycost
+from carrycost.jobs.verify import verify
+from tests.support.bulk_samples import delimited, orders
+from tests.support.claude_log import ClaudeLog, prose
+
+TABLE = delimited(orders(400))
+QUERY = 'psql --csv -c "select * from orders"'
+RULE = "# Data\nRead tables with `carrycost digest`; a few rows as before.\n4,000 → 300 tokens.\n"
+
+
+def session(*calls, name="s1", start="2026-12-01T10:00:00Z"):
+    """Each result is billed 6,000 tokens: written to the cache once, and then read."""
+    log, cached, new = ClaudeLog(name, start).user(), 0, 1000
+    for tool, arguments, result in calls:
+        log.tool(tool, arguments, result, read=cached, write=new)
+        cached, new = cached + new, 6020
+    return log.ask(read=cached, write=new).user().ask(read=cached + new, write=20)
+
+
+def bash(command, result):
+    return "Bash", {"command": command}, result
+
+
+@pytest.fixture
+def logs(home):
+    session(bash(QUERY, TABLE)).save(home / "logs")
+    return home / "logs"
+
+
+@pytest.fixture
+def digested(cli, home):
+    (home / "orders.csv").write_text(TABLE)
+    return cli("digest", "orders.csv").stdout
+
+
+def failed(result):
+    return [condition.name for condition in result.conditions if not condition.passed]
+
+
+def test_saving_is_the_real_digest_at_the_carried_price(logs, digested):
+    before, after = map(carrycost.estimate_tokens, (TABLE, digested))
+    saving = verify(logs).saving
+    assert (saving.tokens_before, saving.tokens_after, saving.measured) == (before, after, 1)
+    assert saving.cost_before == Decimal("0.0243")  # 6,000 tokens at $3.75 and $0.30 a million
+    assert round(saving.cost_after, 12) == round(Decimal("0.0243") * after / before, 12)
+    assert saving.cost_saved == saving.cost_before - saving.cost_after
+    assert carrycost.profile(logs, digests=True).digests == [saving]
+    assert carrycost.explain("psql", logs).digest == saving
+
+
+def test_profile_and_explain_print_the_command(cli, logs):
+    for arguments in (["profile"], ["explain", "psql"]):
+        output = cli(*arguments, logs).stdout
+        assert f"\n  carrycost digest -- {QUERY}\n" in output
+        assert re.search(r"would have saved \$0\.02\d of \$0\.024: ", output)
+
+
+def test_profile_quotes_no_secret_and_its_json_no_command(cli, home):
+    session(bash(f"PGPASSWORD=swordfish {QUERY}", TABLE)).save(home / "logs")
+    assert f"  PGPASSWORD=… carrycost digest -- {QUERY}" in cli("profile", "logs").stdout
+    assert "select" not in cli("profile", "logs", "--json").stdout
+    assert "PGPASSWORD=swordfish carrycost digest" in cli("explain", "psql", "logs").stdout
+
+
+def test_profile_tries_a_few_results_and_says_so(cli, home):
+    session(*[bash(QUERY, TABLE)] * 12).save(home / "logs")
+    output = " ".join(cli("profile", "logs").stdout.split())
+    assert "measured on 8 of its 12 results and estimated for the rest" in output
+
+
+def test_bulk_profile_proposes_hook_settings(cli, logs):
+    assert '  [hook]\n  sources = ["psql --csv orders"]\n' in cli("profile", logs, "--bulk").stdout
+
+
+def test_mcp_source_is_pointed_to_the_proxy(cli, home):
+    session(("mcp__shop__orders", {}, TABLE)).save(home / "logs")
+    assert "carrycost proxy -- SERVER COMMAND" in cli("profile", "logs").stdout
+
+
+def test_exit_1_names_what_fails_and_the_next_command_mends_it(cli, logs):
+    result = cli("verify", logs)
+    assert result.exit_code == 1
+    assert "Not finished: not ruled." in result.stdout
+    assert "Next: carrycost rule --before" in result.stdout
+    cli("rule", "--before", "4000", "--after", "300", "--write")
+    result = cli("verify", logs, "--json")
+    assert (result.exit_code, json.loads(result.stdout)["passed"]) == (0, True)
+
+
+def test_rule_in_the_teams_own_words_counts_if_it_quotes_figures(logs, home):
+    (home / "CLAUDE.md").write_text(RULE)
+    assert failed(verify(logs)) == []
+    (home / "CLAUDE.md").write_text(RULE.replace("4,000 → 300 tokens", "It helps"))
+    assert failed(verify(logs)) == ["ruled"]
+
+
+def test_loose_settings_fail_the_ratio_check(logs, home):
+    (home / "CLAUDE.md").write_text(RULE)
+    (home / "carrycost.toml").write_text("[digest]\nlatest = 60\nmax_chars = 60000\n")
+    assert failed(verify(logs)) == ["guarded"]
+
+
+def test_ratio_check_that_cannot_fail_is_no_guard(logs, monkeypatch):
+    monkeypatch.setattr("carrycost.digest.ratio.uncapped", lambda text: text[:100])
+    assert "guarded" in failed(verify(logs))
+
+
+def test_source_that_the_digest_leaves_alone_is_not_measured(home):
+    session(("Read", {"file_path": "/shop/notes.md"}, prose(3000))).save(home / "logs")
+    assert failed(verify("logs")) == ["listed", "measured", "ruled"]
+    assert failed(verify("logs", source="notes.md")) == ["measured", "ruled"]
+
+
+def test_sample_without_logs_is_measured_and_priced_but_not_listed(digested):
+    result = verify(sample="orders.csv", requests=11)
+    sample = result.sample
+    assert failed(result) == ["listed", "ruled"]
+    assert sample.tokens_after == carrycost.estimate_tokens(digested)
+    assert sample.cost_before == sample.tokens_before * Decimal("6.75e-6")  # $3.75 + 10 × $0.30
+    unpriced = verify(sample="orders.csv", model="no-such-model")
+    assert (unpriced.sample.cost_before, "no price" in unpriced.warnings[0]) == (None, True)
+
+
+def later(*calls):
+    return session(*calls, name="s2", start="2026-12-05T10:00:00Z")
+
+
+def test_adoption_counts_each_way_in_and_takes_drill_downs_off(cli, logs, digested):
+    saved = digested.partition("carrycost digest /")[2].split()[0]
+    others = [cli("digest", input=delimited(orders(n))).stdout for n in (300, 200, 100)]
+    drilled = cli("digest", f"/{saved}", "--record", "7").stdout
+    later(
+        bash(f"carrycost digest -- {QUERY}", digested),
+        bash(f"carrycost digest /{saved} --record 7", drilled),
+        bash(f"head -3 /{saved}", TABLE[:100]),
+        bash(f"{QUERY} | carrycost digest", others[0]),
+        bash(QUERY, others[1]),  # by the hook
+        bash("carrycost digest -- kubectl get pods", others[2]),  # another source's
+        bash(QUERY, TABLE),
+        bash(QUERY, TABLE[:100]),  # a precise read
+    ).save(logs)
+    used = verify(logs).adoption
+    assert (used.digests, used.old_calls, used.rate, used.drill_downs) == (3, 1, 0.75, 2)
+    read = sum(map(carrycost.estimate_tokens, [digested, *others[:2], drilled, TABLE[:100]]))
+    assert used.tokens_saved == 3 * carrycost.estimate_tokens(TABLE) - read
+
+
+def test_digest_of_a_file_replaces_its_read_and_may_not_pay(cli, home, digested):
+    read = "Read", {"file_path": "/shop/orders.csv"}, TABLE
+    session(read).save(home / "logs")
+    paged = cli("digest", "orders.csv", "--rows", "1:400").stdout
+    again = bash("carrycost digest orders.csv --rows 1:400", paged)
+    later(bash("carrycost digest orders.csv", digested), *[again] * 4).save(home / "logs")
+    used = verify("logs").adoption
+    assert (used.digests, used.drill_downs, used.tokens_saved < 0) == (1, 4, True)
+    assert "did not pay" in " ".join(cli("verify", "logs").stdout.split())
+
+
+def test_old_calls_after_the_rule_show_that_it_is_ignored(logs, home):
+    (home / "CLAUDE.md").write_text(RULE)
+    os.utime(home / "CLAUDE.md", (datetime(2026, 12, 3, tzinfo=UTC).timestamp(),) * 2)
+    assert verify(logs).adoption is None
+    later(bash(QUERY, TABLE)).save(logs)
+    used = verify(logs).adoption
+    assert (used.digests, used.old_calls, used.rate) == (0, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["logs", "--source", "zzz"], "no source 'zzz'"),
+        (["logs", "--rules", "NONE.md"], "--rules NONE.md: no such file"),
+        (["logs", "--sample", "none.csv"], "none.csv: No such file"),
+        (["logs", "--requests", "0"], "at least 1"),
+        (["orders.csv"], "pass it as --sample"),
+    ],
+)
+def test_bad_usage(cli, logs, digested, arguments, message):
+    result = cli("verify", *arguments)
+    assert result.exit_code == 2
+    assert message in result.stderr
