@@ -58,13 +58,12 @@ def install(
 @json_option
 def uninstall(agent: str | None, scope: str, dry_run: bool, as_json: bool) -> None:
     """Take the hook out, leaving the settings as they were."""
-    from carrycost.jobs.hook_install import present_agents, uninstall_hook
+    from carrycost.integrations.hook.clients import CLIENTS
+    from carrycost.jobs.hook_install import uninstall_hook
 
-    changes = [
-        uninstall_hook(name, scope=scope, write=not dry_run)
-        for name in ([agent] if agent else present_agents(scope))
-    ]
-    _show(changes, "uninstalled", "has no hook of carrycost's", dry_run, as_json)
+    agents = [agent] if agent else [name for name in CLIENTS if scope in CLIENTS[name].scopes]
+    changes = [uninstall_hook(name, scope=scope, write=not dry_run) for name in agents]
+    _show(changes, "uninstalled", "the hook is not there", dry_run, as_json)
 
 
 @command.command()

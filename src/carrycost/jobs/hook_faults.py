@@ -2,22 +2,12 @@
 
 from datetime import UTC, datetime
 
-from msgspec import Struct
-
+from carrycost.analysis.hook_fault import HookFault
 from carrycost.errors import InputError
 from carrycost.store import hook_records
 from carrycost.store.hook_records import Fault
 
 RECENT_DAYS = 30
-
-
-class HookFault(Struct, frozen=True):
-    """Like faults of the last 30 days. `by` is "hook" or "proxy"."""
-
-    by: str
-    reason: str
-    count: int
-    latest: datetime
 
 
 def hook_faults() -> list[HookFault]:

@@ -12,7 +12,7 @@ from carrycost.integrations.file_change import FileChange, read_file
 from carrycost.integrations.hook.clients import ALTERNATIVES, CLIENTS, SCOPES, Client
 from carrycost.integrations.hook.program import own_command
 from carrycost.integrations.hook.settings_file import EMPTY, SettingsFile
-from carrycost.jobs.hook_status import agent_status
+from carrycost.jobs.hook_status import agent_status, hook_places
 from carrycost.store import hook_records
 from carrycost.store.hook_records import Installed
 
@@ -59,10 +59,11 @@ def install_hook(
         after, inserted = file.without_ours(earlier.inserted if earlier else "").with_group(group)
         change = FileChange(path, before, after)
         if write:
-            made_file = earlier.made_file if earlier else before is None
-            made_folder = earlier.made_folder if earlier else not path.parent.exists()
-            now = hook_records.now()
-            hook_records.write(Installed(now, str(path), inserted, made_file, made_folder))
+            blank = before if before is not None and not before.strip() else None
+            first = Installed(0, str(path), "", blank, before is None, not path.parent.exists())
+            hook_records.write(
+                (earlier or first)._replace(time=hook_records.now(), inserted=inserted)
+            )
             change.write()
     status = agent_status(client, Path(project).absolute())
     warnings = status.problems
@@ -87,21 +88,28 @@ def uninstall_hook(
     """Take the hook out. The file is then as before the install, with every later edit kept."""
     if not (client := _client(agent, scope)):
         return HookChange(agent, None, False, "")
-    path = client.settings_file(scope, Path(project).absolute())
+    folder = Path(project).absolute()
+    path = client.settings_file(scope, folder)
     before = read_file(path)
     file = SettingsFile(client, path, _or_empty(before))
+    warnings = [
+        f"the hook is still in {place.path}; to take that out, use --scope {place.scope}"
+        for place in hook_places(client, folder)[0]
+        if place.path != str(path)
+    ]
     if not file.commands():
-        return HookChange(agent, str(path), False, "")
+        return HookChange(agent, str(path), False, "", warnings)
     receipt = _receipt(path)
-    after = file.without_ours(receipt.inserted if receipt else "").text
-    is_only_ours = receipt and receipt.made_file and after.split() in (["{}"], ["{", "}"])
-    change = FileChange(path, before, None if is_only_ours else after)
+    after: str | None = file.without_ours(receipt.inserted if receipt else "").text
+    if receipt and "".join(str(after).split()) == "{}":
+        after = None if receipt.made_file else after if receipt.blank is None else receipt.blank
+    change = FileChange(path, before, after)
     if write:
         change.write()
-        if is_only_ours and receipt and receipt.made_folder:
-            with suppress(OSError):  # the client has put files there since
+        if receipt and receipt.made_folder:
+            with suppress(OSError):  # it holds other files by now
                 path.parent.rmdir()
-    return HookChange(agent, str(path), True, change.diff())
+    return HookChange(agent, str(path), True, change.diff(), warnings)
 
 
 def present_agents(scope: str, project: Folder = ".") -> list[str]:
@@ -143,6 +151,6 @@ def _alternative(agent: str) -> HookChange:
         f"For MCP results, put the proxy before the server's command in {mcp_settings}:",
         "  carrycost proxy --name NAME -- SERVER COMMAND...",
         "For shell results, add the rule that asks the agent to use the digest:",
-        f"  carrycost rule {rule_file} --write",
+        f"  carrycost rule {rule_file} --sample DATA_FILE --write",
     ]
     return HookChange(agent, None, False, "", instead=instead)

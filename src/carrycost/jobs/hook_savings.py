@@ -19,6 +19,7 @@ from carrycost.store import hook_records
 from carrycost.store.hook_records import Replaced
 
 _SAVED_ID = re.compile(r"\b[0-9a-f]{16}\b")
+_SCRIPT = "exec"  # Codex calls tools from a script, which prints their results
 _CLOCK_SLACK = 2000  # milliseconds; a client may log an answer after it has run the tool
 
 
@@ -124,8 +125,11 @@ def _replaced(
     for index, (_, entered) in _spans(session).items():
         named = _SAVED_ID.findall(texts.get(index, "")) if index not in follow_ups else []
         for identity in dict.fromkeys(named):
-            if numbers := by_id.get(identity):
-                call_id = session.items[index].call_id
+            tool, call_id = session.items[index].tool, session.items[index].call_id
+            # A subagent's report that quotes a digest stands for no original.
+            if numbers := [
+                n for n in by_id.get(identity, ()) if tool.endswith((records[n].tool, _SCRIPT))
+            ]:
                 _, _, _, number = min(
                     (records[n].call_id != call_id, n in taken, abs(records[n].time - entered), n)
                     for n in numbers

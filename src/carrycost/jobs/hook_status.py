@@ -8,11 +8,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from carrycost.analysis.hook_fault import HookFault
 from carrycost.errors import InputError, require_one_of
 from carrycost.integrations.file_change import read_file
 from carrycost.integrations.hook.clients import ALTERNATIVES, CLIENTS, Client
 from carrycost.integrations.hook.settings_file import SettingsFile
-from carrycost.jobs.hook_faults import HookFault, hook_faults
+from carrycost.jobs.hook_faults import hook_faults
 from carrycost.settings.hook import hook_settings
 from carrycost.store import hook_records
 
@@ -61,8 +62,16 @@ def hook_status(agent: str | None = None, *, project: str | os.PathLike[str] = "
 
 
 def agent_status(client: Client, project: Path) -> AgentHook:
-    version, places = client.version(), []
-    problems = list(filter(None, [client.version_problem(version)]))
+    version, (places, problems) = client.version(), hook_places(client, project)
+    if too_old := client.version_problem(version):
+        problems.insert(0, too_old)
+    return AgentHook(client.agent, version, places, problems)
+
+
+def hook_places(client: Client, project: Path) -> tuple[list[HookPlace], list[str]]:
+    """Return where the hook is set, and what in those settings stops it."""
+    places: list[HookPlace] = []
+    problems: list[str] = []
     # In the home folder, the project's file is the user's.
     scopes = {client.settings_file(scope, project): scope for scope in reversed(client.scopes)}
     for path, scope in scopes.items():
@@ -82,7 +91,7 @@ def agent_status(client: Client, project: Path) -> AgentHook:
     ]
     if len({place.command for place in places}) > 1:
         problems.append("it is installed with two different commands, so both run; uninstall one")
-    return AgentHook(client.agent, version, places, problems)
+    return places, problems
 
 
 def _can_start(command: str) -> bool:

@@ -1,4 +1,4 @@
-"""The hook and the proxy for a person: their state, faults, savings and proposed settings."""
+"""The hook and the proxy for a person: their state, faults and savings."""
 
 from __future__ import annotations
 
@@ -11,9 +11,8 @@ from carrycost.reports.table import Column, Table
 from carrycost.reports.terminal import Terminal
 
 if TYPE_CHECKING:
+    from carrycost.analysis.hook_fault import HookFault
     from carrycost.analysis.hook_savings import HookSavings
-    from carrycost.jobs.hook_faults import HookFault
-    from carrycost.jobs.hook_proposal import HookProposal
     from carrycost.jobs.hook_status import HookStatus
 
 _MOST_ROWS = 10
@@ -83,12 +82,6 @@ def print_hook_savings(out: Terminal, savings: HookSavings) -> None:
             f"Not in these logs: {counted(savings.unmatched, 'recorded result')}. They are from "
             "other sessions, or the client ignored the hook (see carrycost hook status)."
         )
-
-
-def print_hook_proposal(out: Terminal, proposal: HookProposal) -> None:
-    out.say("To have that done on every call, put this in carrycost.toml and install the hook:")
-    for line in (*proposal.settings.splitlines(), "", "carrycost hook install"):
-        out.verbatim(f"  {line}".rstrip())
 
 
 def _print_balance(out: Terminal, savings: HookSavings) -> None:

@@ -59,6 +59,7 @@ class Installed(NamedTuple):
     time: int
     path: str
     inserted: str
+    blank: str | None  # the file's text, if that was only white space
     made_file: bool
     made_folder: bool
 

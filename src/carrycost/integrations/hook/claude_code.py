@@ -26,6 +26,9 @@ _NOT_PLAIN = ("interrupted", "isImage", "backgroundTaskId", "returnCodeInterpret
 _NOTICE = (
     r"Error: result \([^)\n]*\) exceeds maximum allowed tokens\. Output has been saved to (.+)\.\n"
 )
+# What the client writes where it has cut a result and kept no file.
+_MCP_CUT, _SHELL_CUT = "[OUTPUT TRUNCATED - exceeded", " lines truncated] ..."
+_END_CHARS = 1000
 _MAX_KEPT_BYTES = 64_000_000
 
 
@@ -40,7 +43,10 @@ def read(payload: dict[str, Any]) -> Output | None:
         return Output(tool, server, kept, len(response))
     if (texts := _texts(response)) is None:
         return None
-    return Output(tool, server, texts, caps.sent_mcp_chars("claude-code", sum(map(len, texts))))
+    size = sum(map(len, texts))
+    if any(_MCP_CUT in text[-_END_CHARS:] for text in texts):
+        return Output(tool, server, texts, size, partial=True)
+    return Output(tool, server, texts, caps.sent_mcp_chars("claude-code", size))
 
 
 def reply(payload: dict[str, Any], pieces: list[Piece]) -> dict[str, Any]:
@@ -56,7 +62,7 @@ def reply(payload: dict[str, Any], pieces: list[Piece]) -> dict[str, Any]:
 def _shell(name: str, response: dict[str, Any]) -> Output:
     text = response["stdout"]
     if not (path := response.get("persistedOutputPath")):
-        return Output(name, None, [text], len(text))
+        return Output(name, None, [text], len(text), _SHELL_CUT in text)
     full = _contents(path)
     is_whole = full is not None and len(full) >= response.get("persistedOutputSize", 0)
     text = full.decode("utf-8", "replace") if full else text

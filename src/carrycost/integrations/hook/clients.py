@@ -34,7 +34,7 @@ class Client(NamedTuple):
         if scope == "user" and self.agent == "claude-code":
             folder = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
         elif scope == "user":
-            folder = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
+            folder = Path(gemini_cli.user_folder())
         return folder / ("settings.local.json" if scope == "local" else "settings.json")
 
     def group(self, command: str) -> dict[str, object]:
@@ -67,19 +67,16 @@ class Client(NamedTuple):
         )
 
     def setting_problems(self, document: dict[str, Any]) -> list[str]:
-        """Name what, in one settings file, stops the hook or makes it lose output."""
+        """Name what, in one settings file, stops the hook."""
         if self.agent == "claude-code":
             return ["disableAllHooks is on"] if document.get("disableAllHooks") else []
-        hooks, tools = _table(document, "hooksConfig"), _table(document, "tools")
-        core, problems = tools.get("core"), []
+        hooks, problems = _table(document, "hooksConfig"), []
         if hooks.get("enabled") is False:
             problems.append("hooksConfig.enabled is off")
         if HOOK_NAME in str(hooks.get("disabled")):
             problems.append(f"hooksConfig.disabled names {HOOK_NAME}")
-        if _names_reader(tools.get("exclude")) or (core is not None and not _names_reader(core)):
-            problems.append(
-                "read_file is switched off, so the model would get an error for a digest"
-            )
+        if not gemini_cli.may_read_files(document):
+            problems.append(gemini_cli.NO_READER)
         return problems
 
 
@@ -144,7 +141,3 @@ def _numbers(version: str) -> list[int]:
 
 def _table(document: dict[str, Any], key: str) -> dict[str, Any]:
     return table if isinstance(table := document.get(key), dict) else {}
-
-
-def _names_reader(tools: object) -> bool:
-    return bool(re.search(r"\bread_file\b|ReadFile", str(tools)))

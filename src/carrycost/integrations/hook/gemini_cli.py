@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from carrycost.integrations.replacing.digests import Piece
 
 EVENT = "AfterTool"
+NO_READER = "read_file is switched off, so Gemini CLI cannot be handed a digest"
 
 _SHELL = "run_shell_command"
 _OPENING, _CLOSING = "<untrusted_context", "</untrusted_context>"
@@ -36,7 +37,7 @@ def read(payload: dict[str, Any]) -> Output | None:
     # The hook fires again for a tail call, and answering that would never end.
     if payload.get("original_request_name") or response.get("error") or not (mcp or name == _SHELL):
         return None
-    if (marked := _texts(response["llmContent"])) is None:
+    if _is_in_subagent(payload) or (marked := _texts(response["llmContent"])) is None:
         return None
     texts = [_unmarked(text) for text in marked]
     if not mcp:
@@ -49,12 +50,49 @@ def read(payload: dict[str, Any]) -> Output | None:
 
 
 def reply(payload: dict[str, Any], pieces: list[Piece]) -> dict[str, Any]:
+    _require_reader(payload)
     first = (_texts(payload["tool_response"]["llmContent"]) or [""])[0]
     opening = first.partition("\n")[0] if first.startswith(_OPENING) else ""
     text = "\n".join(_marked(piece.body, opening) + piece.footer for piece in pieces)
     text = re.sub(rf"(.{{{_LINE_CHARS}}})(?=.)", "\\1\n", text)
     request = {"name": "read_file", "args": {"file_path": _hand_over(payload, text)}}
     return {"hookSpecificOutput": {"hookEventName": EVENT, "tailToolCallRequest": request}}
+
+
+def user_folder() -> str:
+    return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")
+
+
+def may_read_files(settings: dict[str, Any]) -> bool:
+    """Say whether one settings file leaves the tool that the tail call needs."""
+    if not isinstance(tools := settings.get("tools"), dict):
+        return True
+    names_it = re.compile(r"\bread_file\b|ReadFile").search
+    is_listed = tools.get("core") is None or names_it(str(tools["core"]))
+    return bool(is_listed) and not names_it(str(tools.get("exclude")))
+
+
+def _is_in_subagent(payload: dict[str, Any]) -> bool:
+    """A subagent may lack the reading tool. The payload does not say who made the call, but a
+    subagent at work has written to its log since the main thread last wrote to its own."""
+    log = payload.get("transcript_path") or ""
+    try:
+        with os.scandir(os.path.join(os.path.dirname(log), payload["session_id"])) as logs:
+            return any(entry.stat().st_mtime >= os.path.getmtime(log) for entry in logs)
+    except OSError:
+        return False
+
+
+def _require_reader(payload: dict[str, Any]) -> None:
+    """A tail call to a tool that is not there would turn the result into an error."""
+    from carrycost.integrations.hook.json_edit import parse
+
+    for folder in (user_folder(), os.path.join(payload.get("cwd") or "", ".gemini")):
+        if os.path.isfile(path := os.path.join(folder, "settings.json")):
+            with open(path, encoding="utf-8", errors="replace") as file:
+                text = file.read()
+            if '"tools"' in text and not may_read_files(parse(text)[0]):
+                raise InputError(f"{path}: {NO_READER}")
 
 
 def _texts(content: object) -> list[str] | None:

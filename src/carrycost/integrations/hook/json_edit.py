@@ -50,7 +50,7 @@ def without(text: str, parent: Node, node: Node) -> str:
     """Return the text without one of the parent's values and its comma."""
     plain, index = _without_comments(text), parent.children.index(node)
     start = len(text[: node.start].rstrip())
-    if plain[start - 1] != text[start - 1]:  # a comment's line has to end
+    if plain[start - 1] != text[start - 1]:  # the comment before it still needs its line's end
         start = node.start
     if node is not parent.children[-1]:
         comma = plain.index(",", node.end)

@@ -28,12 +28,13 @@ class SettingsFile:
         except (RecursionError, ValueError):
             raise InputError(f"{path}: too deeply nested or too large to read") from None
         hooks = self.document.get("hooks", {}) if isinstance(self.document, dict) else None
-        self._groups = hooks.get(client.event, []) if isinstance(hooks, dict) else None
-        if not isinstance(self._groups, list):
+        groups = hooks.get(client.event, []) if isinstance(hooks, dict) else None
+        if not isinstance(groups, list):
             raise InputError(
                 f'{path}: expected an object like {{"hooks": {{"{client.event}": [...]}}}}; '
                 "mend it and run again"
             )
+        self._groups = groups
 
     def commands(self) -> list[str]:
         return [command for _, _, command in self._hooks() if _OURS.search(command)]
@@ -72,7 +73,7 @@ class SettingsFile:
         return SettingsFile(self.client, self.path, text)
 
     def _hooks(self) -> Iterator[tuple[int, int, str]]:
-        for number, group in enumerate(self._groups or ()):
+        for number, group in enumerate(self._groups):
             hooks = group.get("hooks") if isinstance(group, dict) else None
             for place, hook in enumerate(hooks if isinstance(hooks, list) else ()):
                 if isinstance(hook, dict):

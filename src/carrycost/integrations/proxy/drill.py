@@ -14,7 +14,7 @@ from typing import Any
 from carrycost.digest import Query, digest_file
 from carrycost.digest.saving import FOLDER
 from carrycost.errors import InputError
-from carrycost.integrations.replacing.choice import DRILL_TOOL, saved_id
+from carrycost.integrations.replacing.choice import DRILL_TOOL
 from carrycost.settings.digest import digest_settings
 from carrycost.settings.home import home
 from carrycost.store import hook_records
@@ -47,7 +47,7 @@ DEFINITION = {
 
 def footer(path: str) -> str:
     return (
-        f'Full data: call {DRILL_TOOL} with id "{saved_id(path)}" and any of '
+        f'Full data: call {DRILL_TOOL} with id "{os.path.basename(path)}" and any of '
         f"{', '.join(list(_PARAMETERS)[1:])}"
     )
 
@@ -55,7 +55,7 @@ def footer(path: str) -> str:
 def drill(arguments: object, upstream: str, max_chars: int) -> str:
     """Answer a call of the tool. Raises InputError with a message for the model."""
     given = _checked(arguments)
-    path = _own_file(given.pop("id", ""), upstream)
+    path = _own_file(given.pop("id", "").removesuffix(".txt"), upstream)
     if given.pop("raw", False):
         if given:
             raise InputError(f"raw gives the whole text; leave out {', '.join(given)}")
@@ -63,7 +63,7 @@ def drill(arguments: object, upstream: str, max_chars: int) -> str:
             return file.read()
     done = subprocess.run(
         [sys.executable, "-P", "-m", __name__],
-        input=json.dumps([path, max_chars, given]).encode(),
+        input=json.dumps([_SECONDS, path, max_chars, given]).encode(),
         capture_output=True,
         check=False,
     )
@@ -80,7 +80,7 @@ def _checked(arguments: object) -> dict[str, Any]:
     from msgspec import ValidationError, convert
 
     kinds = {"string": str, "integer": int, "boolean": bool, "array": list[str]}
-    given = {}
+    given: dict[str, Any] = {}
     for name, value in (arguments if isinstance(arguments, dict) else {}).items():
         if name not in _PARAMETERS:
             raise InputError(f"there is no parameter {name!r}; use {', '.join(_PARAMETERS)}")
@@ -108,9 +108,9 @@ def _own_file(identity: str, upstream: str) -> str:
 
 
 def _main() -> int:
-    faulthandler.dump_traceback_later(_SECONDS, exit=True)
-    path, max_chars, given = json.load(sys.stdin)
-    query = Query(**{k: tuple(v) if isinstance(v, list) else v for k, v in given.items()})
+    seconds, path, max_chars, given = json.load(sys.stdin)
+    faulthandler.dump_traceback_later(seconds, exit=True)  # holds even if the proxy is killed
+    given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
     try:
         usual = digest_settings()
         made = digest_file(
@@ -118,7 +118,7 @@ def _main() -> int:
             max_chars=max_chars,
             item_cap=usual.item_cap,
             latest=usual.latest,
-            query=query,
+            query=Query(**given),
             footer=footer(path),
         )
         text, status = made.text, 0

@@ -43,7 +43,9 @@ class Relay:
         if (first := self._ended.get()) == "client":
             self._let_finish(answers)
         status = self._upstream.stop(_GRACE_SECONDS if first == "server" else 0)
-        answers.join(_GRACE_SECONDS if first == "stop" else _LAST_LINE_SECONDS)
+        if first == "stop":
+            return 0
+        answers.join(_LAST_LINE_SECONDS)
         ending = f"signal {-status}" if status < 0 else f"exit status {status}"
         unanswered = list(self._pending)
         if first == "server" and (status or unanswered):
@@ -51,7 +53,7 @@ class Relay:
         for identity in unanswered:
             error = {"code": _CONNECTION_CLOSED, "message": f"The MCP server ended ({ending})."}
             self._answer(identity, error=error)
-        if first != "server":
+        if first == "client":
             return max(status, 0)
         return 128 - status if status < 0 else status or int(bool(unanswered))
 
@@ -74,15 +76,16 @@ class Relay:
 
     def _from_client(self) -> None:
         server = self._upstream.stdin
-        with suppress(OSError):
+        try:
             for line in self._stdin:
                 if not self._take(line):
                     with suppress(OSError):  # the server is gone, and `run` answers for it
                         server.write(line)
                         server.flush()
-        self._ended.put("client")
-        with suppress(OSError):
-            server.close()
+        finally:
+            self._ended.put("client")
+            with suppress(OSError):
+                server.close()
 
     def _take(self, line: bytes) -> bool:
         """Note the line's requests. Return whether the proxy answers it itself."""
@@ -105,10 +108,11 @@ class Relay:
         self._answering.discard(request["id"])
 
     def _from_server(self) -> None:
-        with suppress(OSError):
+        try:
             for line in self._upstream.stdout:
                 self._send(self._rewritten(line))
-        self._ended.put("server")
+        finally:
+            self._ended.put("server")
 
     def _rewritten(self, line: bytes) -> bytes:
         for message, alone in _messages(line):

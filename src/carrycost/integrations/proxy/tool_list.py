@@ -5,6 +5,7 @@ from typing import Any
 
 from carrycost.integrations.proxy.drill import DEFINITION
 from carrycost.integrations.replacing.choice import DRILL_TOOL
+from carrycost.store.hook_records import write_fault
 
 Entry = dict[str, Any]
 Trim = Callable[[list[Entry]], list[Entry]]
@@ -32,7 +33,11 @@ class ToolList:
             return None
         if frozen := self._pages.get(str(cursor)):
             return frozen
-        tools = self._trim(result["tools"]) if self._trim else result["tools"]
+        tools = result["tools"]
+        try:
+            tools = self._trim(tools) if self._trim else tools
+        except Exception as error:  # the client still needs the tool that digests point to
+            write_fault("proxy", error)
         if any(tool["name"] == DRILL_TOOL for tool in tools):
             self.adds_drill = False  # the server is such a proxy itself
         served = [self._served(tool, replaces(tool["name"])) for tool in tools]

@@ -1,6 +1,5 @@
 """How much of a tool's result each client sends to the model, with its default settings."""
 
-CLAUDE_SHELL_CHARS = 30_000
 CLAUDE_MCP_CHARS = 50_000
 CLAUDE_PREVIEW_CHARS = 2_200  # above its cap Claude Code sends 2 KB and the path of the rest
 _CLAUDE_NOTICE_ABOVE = 100_000  # 25,000 tokens; above this, only a notice with the path

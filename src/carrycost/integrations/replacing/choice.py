@@ -1,6 +1,5 @@
 """Which calls may have their result replaced. What the result holds is judged afterwards."""
 
-import os
 import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
@@ -78,7 +77,3 @@ def _matches(call: Call, patterns: tuple[str, ...]) -> bool:
         if any(name == pattern or fnmatchcase(name, pattern) for name in names):
             return True
     return False
-
-
-def saved_id(path: str) -> str:
-    return os.path.splitext(os.path.basename(path))[0]

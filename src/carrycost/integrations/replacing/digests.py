@@ -1,5 +1,6 @@
 """Turn the texts of one result into digests. Nothing is written until `keep` is called."""
 
+import os
 import re
 import threading
 from collections.abc import Callable, Sequence
@@ -9,7 +10,7 @@ from carrycost.content.estimate import estimate_tokens
 from carrycost.digest import digest, digestible, save
 from carrycost.digest.saving import saved_path
 from carrycost.errors import InputError
-from carrycost.integrations.replacing.choice import Call, saved_id
+from carrycost.integrations.replacing.choice import Call
 from carrycost.settings.digest import digest_settings
 from carrycost.settings.hook import HookSettings
 from carrycost.store import hook_records
@@ -70,6 +71,8 @@ class Digester(NamedTuple):
             return Piece(text)
         original, usual = text.encode("utf-8", "replace"), digest_settings(self.folder)
         footer = self.footer(saved_path(original))
+        if self.partial:
+            footer = footer.replace("Full data", "The part that was read", 1)
         made = digest(
             text,
             max_chars=self.settings.max_chars,
@@ -99,8 +102,12 @@ def keep(
         sum(map(len, texts)),
         sum(map(estimate_tokens, texts)),
         sum(estimate_tokens(piece.text) for piece in pieces),
-        [] if observed else [saved_id(save(piece.original)) for piece in digests],
+        [] if observed else [_saved_id(piece) for piece in digests],
     )
+
+
+def _saved_id(piece: Piece) -> str:
+    return os.path.splitext(os.path.basename(save(piece.original)))[0]
 
 
 def _within(seconds: float, work: Callable[[], T]) -> T:

@@ -1,0 +1,253 @@
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from carrycost.jobs.hook_faults import hook_faults
+from carrycost.store import hook_records
+from tests.support.shop import orders, orders_csv
+
+TABLE = orders_csv(500)
+TOOL = {"name": "rows", "description": "List rows.", "inputSchema": {"type": "object"}}
+LISTS = {"type": "object", "properties": {"rows": {"type": "array"}}}
+
+
+def text(*texts, **fields):
+    return {"content": [{"type": "text", "text": one} for one in texts], **fields}
+
+
+def saved_id(result):
+    return re.search(r'id "(\w+)\.txt"', result["content"][-1]["text"])[1]
+
+
+def names(page):
+    return [tool["name"] for tool in page["tools"]]
+
+
+def test_lines_pass_byte_for_byte_both_ways(wire):
+    proxy = wire()
+    odd = ['{ "id":1 ,"result":{"n":1.10,"big":1e400,"s":"\\ud800"}}\r', "not json \xff", "[]", "7"]
+    odd += ['{"id":[1],"result":{}}', "[" * 100_000]
+    proxy.send("tools/call", lines=odd, name="rows")
+    assert [proxy.process.stdout.readline().decode("latin-1")[:-1] for _ in odd] == odd
+
+    for line in (
+        *odd,
+        '{"method":"notifications/cancelled","params":{"requestId":{}}}',
+        '{"id":2,"method":"tools/call","params":7}',
+        '[{"id":3,"method":"ping"}]',
+    ):
+        if not line.startswith("[["):
+            proxy.write(line.encode("latin-1"))
+            assert proxy.read()["params"] == f"{line}\n"
+
+
+def test_answers_are_matched_by_id_and_type_whatever_their_order(wire):
+    proxy = wire()
+    proxy.send("tools/call", id=1, name="rows")
+    own_request = {"id": 1, "method": "sampling/createMessage", "params": text(TABLE)}
+    answers = [own_request, {"id": "1", "result": text(TABLE)}, {"id": 1, "result": text(TABLE)}]
+    proxy.send("prompts/get", id="1", lines=answers)
+
+    assert [proxy.read(), proxy.read()] == answers[:2]
+    assert "500 records" in proxy.read()["result"]["content"][0]["text"]
+
+
+def test_only_a_complete_successful_result_changes_and_its_other_fields_stay(wire):
+    proxy = wire()
+    for result in (
+        text(TABLE, isError=True),
+        text(TABLE, resultType="input_required"),
+        {"content": [{"type": "resource", "resource": {"uri": "a.csv", "text": TABLE}}]},
+        {"content": 7},
+    ):
+        assert proxy.call(result) == result
+    block = {"type": "text", "text": TABLE, "annotations": {"priority": 1}}
+    fields = {"_meta": {"a": 1}, "resultType": "complete", "structuredContent": {"next": "p2"}}
+    result = proxy.call({"content": [block], **fields})
+
+    assert result["content"][0].pop("text").startswith("[carrycost digest]")
+    assert result == {"content": [{"type": "text", "annotations": {"priority": 1}}], **fields}
+
+
+def test_structured_content_is_digested_once_and_never_lost(wire):
+    proxy, rows = wire(), {"rows": orders(500)}
+    repeated = proxy.call(text(json.dumps(rows["rows"]), structuredContent=rows))
+    alone = proxy.call(text("Found 500.", structuredContent=rows))
+    differing = proxy.call(text(orders_csv(300), structuredContent=rows))
+    prose = text("Order one is late. " * 200, structuredContent=rows)
+
+    assert [len(one["content"]) for one in (repeated, alone, differing)] == [1, 2, 2]
+    assert not any("structuredContent" in one for one in (repeated, alone, differing))
+    assert alone["content"][0]["text"] == "Found 500."
+    assert json.loads(proxy.drill(id=saved_id(differing), raw=True)[1]) == rows
+    assert proxy.call(prose) == prose
+
+
+def test_schema_goes_only_where_a_digest_would_break_it(wire):
+    proxy = wire("--name", "shop", "--source", "shop:r*")
+    flat = {"type": "object", "properties": {"total": {"type": ["number", "null"]}}}
+    schemas = {"rows": LISTS, "rate": flat, "stock": LISTS, "raw": {"type": "object"}}
+    tools = [{**TOOL, "name": name, "outputSchema": schema} for name, schema in schemas.items()]
+    listed = proxy.ask("tools/list", {"tools": tools})["tools"]
+    bulk = text(TABLE, structuredContent={"rows": orders(500)})
+
+    assert [tool["name"] for tool in listed if "outputSchema" in tool] == ["rate", "stock"]
+    assert proxy.call(bulk, "rate") == proxy.call(bulk, "stock") == bulk
+    assert proxy.call(bulk, "rows") != bulk
+
+
+def test_added_tool_is_on_the_last_page_only(wire):
+    proxy = wire()
+    first = {"tools": [TOOL], "nextCursor": "c/1==", "ttlMs": 5, "cacheScope": "public"}
+    changed = {"method": "notifications/tools/list_changed"}
+
+    assert proxy.ask("tools/list", first) == first
+    assert names(proxy.ask("tools/list", {"tools": []}, cursor="c/1==")) == ["carrycost_drill"]
+    proxy.send("ping", lines=[changed])
+    assert proxy.read() == changed
+
+
+def test_trimmed_set_is_served_and_frozen(wire, home):
+    (home / "small.json").write_text(json.dumps({"tools": [{**TOOL, "description": "Rows."}]}))
+    proxy = wire("--tools", "small.json")
+    live = [{**TOOL, "name": "unused"}, {**TOOL, "annotations": {"destructiveHint": True}}]
+    page = proxy.ask("tools/list", {"tools": live})
+
+    assert page["tools"][:-1] == [{**live[1], "description": "Rows."}]
+    changed = {"method": "notifications/tools/list_changed"}
+    proxy.send("tools/list", lines=[changed, {"id": 1, "result": {"tools": []}}])
+    assert proxy.read()["result"] == page
+
+
+def test_trim_shortens_descriptions_without_a_file(wire):
+    wordy = "List rows. " + "It is handy on many days, and people like it a lot. " * 9
+    page = wire("--trim").ask("tools/list", {"tools": [{**TOOL, "description": wordy}]})
+
+    assert page["tools"][0] == TOOL
+
+
+def test_observing_changes_nothing_and_records(wire):
+    proxy, page = wire("--observe"), {"tools": [{**TOOL, "outputSchema": LISTS}]}
+    bulk = text(json.dumps(orders(500)), structuredContent={"rows": orders(500)})
+
+    assert (proxy.ask("tools/list", page), proxy.call(bulk)) == (page, bulk)
+    assert [one.observed for one in hook_records.read(hook_records.Replaced)] == [True]
+
+
+def test_drill_reads_only_what_a_proxy_of_this_server_saved(wire, home):
+    from carrycost.digest import save
+
+    identity = saved_id(wire().call(text(TABLE)))
+    restarted, other = wire(), wire(server_arguments=["other"])
+    by_digest = os.path.basename(save(b"a,b\n1,2\n"))[:-4]
+    (home / ".carrycost/secret.txt").write_text("x")
+
+    assert "450.5" in restarted.drill(id=identity, where="order_id=10450", grep=None)[1]
+    assert other.drill(id=identity, raw=True)[0]
+    for wrong in (by_digest, "../secret", str(home / ".carrycost/secret"), ""):
+        assert restarted.drill(id=wrong, raw=True)[1].startswith("id must be")
+
+
+def test_bad_drill_down_is_explained_to_the_model(wire, home):
+    proxy = wire()
+    identity = saved_id(proxy.call(text(TABLE)))
+    for arguments, message in (
+        ({"sum": "price"}, "amount"),
+        ({"record": "first"}, "record: Expected `int`"),
+        ({"path": "/etc"}, "no parameter 'path'"),
+        ({"raw": True, "rows": "1:2"}, "leave out rows"),
+    ):
+        failed, answer = proxy.drill(id=identity, **arguments)
+        assert (failed, message in answer) == (True, True), answer
+    (home / f".carrycost/saved/{identity}.txt").unlink()
+
+    assert "no longer kept" in proxy.drill(id=identity)[1]
+    assert not hook_faults()
+
+
+def test_runaway_query_is_stopped(monkeypatch):
+    from carrycost.digest import save
+    from carrycost.errors import InputError
+    from carrycost.integrations.proxy import drill
+
+    path = save(("a" * 60 + "\n").encode() * 50)
+    monkeypatch.setattr(drill, "_own_file", lambda *_: path)
+    monkeypatch.setattr(drill, "_SECONDS", 0.3)
+
+    with pytest.raises(InputError, match="try a simpler one"):
+        drill.drill({"grep": "(a|aa)+$x"}, "", 6000)
+
+
+def test_result_that_cannot_be_saved_goes_through(wire, home):
+    (home / ".carrycost").mkdir()
+    (home / ".carrycost/saved").touch()
+
+    assert wire().call(text(TABLE)) == text(TABLE)
+    assert [fault.by for fault in hook_faults()] == ["proxy"]
+
+
+def test_bad_settings_file_does_not_take_the_server_away(wire, home):
+    (home / "carrycost.toml").write_text("[hook")
+
+    assert wire().call(text(TABLE)) == text(TABLE)
+    assert "carrycost.toml" in hook_faults()[0].reason
+
+
+def test_missing_server_is_a_plain_error(cli):
+    result = cli("proxy", "--", "no-such-server", "--help")
+
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "cannot start no-such-server" in result.stderr
+
+
+def test_answer_still_owed_when_the_client_has_finished_arrives(wire):
+    proxy = wire()
+    proxy.send("tools/call", lines=[{"id": 1, "result": text(TABLE)}], delay=0.3, name="rows")
+    proxy.process.stdin.close()
+
+    assert "500 records" in proxy.read()["result"]["content"][0]["text"]
+    assert proxy.process.wait() == 0
+
+
+def running(pids):
+    command = ["ps", "-o", "stat=", "-p", ",".join(map(str, pids))]
+    states = subprocess.run(command, capture_output=True, text=True, check=False).stdout.split()
+    return [state for state in states if not state.startswith("Z")]
+
+
+@pytest.mark.skipif(not shutil.which("ps") or os.name == "nt", reason="needs POSIX and ps")
+@pytest.mark.parametrize("ending", ["server dies", "input closes", "SIGTERM", "SIGKILL"])
+def test_no_process_is_left_behind(wire, ending):
+    proxy = wire()
+    proxy.send("ping", id=0, stubborn=True)
+    pids = proxy.read()["result"]
+    assert (proxy.process.stdout.readline(), len(running(pids))) == (b"\n", 2)
+
+    if ending == "server dies":  # its child keeps the pipe open
+        proxy.send("tools/call", id="open")
+        proxy.send("tools/call", id="cancelled")
+        proxy.send("notifications/cancelled", id=None, requestId="cancelled")
+        proxy.send("tools/call", id=2, exit=9)
+        errors = [json.loads(line) for line in proxy.process.stdout]
+        assert [(one["id"], one["error"]["code"]) for one in errors] == [
+            ("open", -32000),
+            (2, -32000),
+        ]
+        assert proxy.process.wait() == 9
+        assert "exit status 9" in hook_faults()[0].reason
+    elif ending == "input closes":
+        proxy.process.stdin.close()
+    else:
+        proxy.process.send_signal(getattr(signal, ending))
+    proxy.process.wait()
+    deadline = time.monotonic() + 20
+    while running(pids) and time.monotonic() < deadline:
+        time.sleep(0.1)
+
+    assert not running(pids)
