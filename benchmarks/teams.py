@@ -1,5 +1,5 @@
 """`carrycost usage --by person --json` on the exports of 50 simulated people. Each has copies of
-151 public Claude Code logs under new ids, with all their items, and also exports a tenth of the
+151 public Claude Code logs under new ids, with all their items, and also exports one file of the
 next person's sessions. The expected total is that of the logs themselves times the copies. Memory
 is the largest sum over all the command's processes, sampled ten times a second. Each size is run
 once.
@@ -21,7 +21,7 @@ from carrycost.jobs.profile import profile
 
 PEOPLE = 50
 REQUESTS = 10_000_000
-_FILES_EACH = 10
+_FILES_EACH = 17
 _COUNTS = ("requests", "uncached_input", "cache_write", "cache_read", "output")
 
 

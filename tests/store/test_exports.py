@@ -53,7 +53,9 @@ def test_every_field_of_the_model_comes_back():
         *(Terms("flex", True, True), (0,), ((1, 5),), 0, (Pass("advisor", "n", usage),), "tools"),
         *(True, True, 1, "task", "label", True, True, True),
     )
-    whole = Session("s", "pi", "/p", 5, [first, second], [item] * 4, "a#1", "bo", {"m": usage}, "x")
+    whole = Session(
+        "s", "pi", "/p", 5, [first, second], [item] * 4, "a#1", "bo", {"m": usage}, "x", True
+    )
     for struct in (item, second, whole):  # a new field needs a column, and a value here
         assert all(getattr(struct, f.name) != f.default for f in structs.fields(struct))
     with engine("test") as duck:

@@ -133,14 +133,14 @@ class Exports:
             yield Batch(
                 path,
                 file < self._local,
-                self._lines(f"SELECT {HEAD} {rows} AND position = 0", path),
-                self._lines(f"SELECT {ROW} {rows}", path),
+                self._lines(f"SELECT encode({HEAD}) {rows} AND position = 0", path),
+                self._lines(f"SELECT encode({ROW}) {rows}", path),
                 dict(self._run(f"SELECT number, list(position) FROM copies {verdicts}")),
                 dict(self._run(f"SELECT number, list((position, request)) FROM fuller {verdicts}")),
             )
 
-    def _lines(self, query: str, path: str) -> str:
-        return "\n".join([line for (line,) in self._run(query, [path])])
+    def _lines(self, query: str, path: str) -> bytes:
+        return b"\n".join([line for (line,) in self._run(query, [path])])
 
     def _run(self, query: str, files: list[str] | None = None, **values: object) -> list[Any]:
         if files is not None:

@@ -1,6 +1,6 @@
 """From the rows of an export back to sessions: DuckDB writes JSON, and a worker decodes it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
@@ -11,42 +11,36 @@ from carrycost.errors import InputError
 from carrycost.model.session import Item, Request, Session
 from carrycost.model.usage import Usage
 from carrycost.store.entry import EXPORTED, Owned, take_usage
-from carrycost.store.exports.schema import ITEM, USAGE
+from carrycost.store.exports.schema import COLUMNS, ITEM, USAGE
 
 
-def _array(parts: Iterable[str]) -> str:
-    return f"json_array({', '.join(parts)})"
+def _array(*parts: str) -> str:
+    """Join JSON texts. `json_array` would parse each nested one again."""
+    return f"concat('[', {', chr(44), '.join(parts)}, ']')"
 
 
 def _usage(struct: str = "") -> str:
-    return _array(f"{struct}{name}" for name in USAGE)
+    return f"json_array({', '.join(f'{struct}{name}' for name in USAGE)})"
+
+
+def _field(name: str) -> str:
+    return f'to_json("{name}")' if COLUMNS[name] == "VARCHAR" else f'"{name}"::VARCHAR'
 
 
 # The model's structs decode from arrays, so these list their fields in order.
 _SPELLED_OUT = {
-    "key": "'#' || request_id",
+    "key": """concat('"#', request_id, '"')""",
     "time": "coalesce(epoch_ms(time), 0)",
-    "usage": f"CASE WHEN output IS NOT NULL THEN {_usage()} END",
-    "terms": "json_array(tier, fast, regional)",
-    "passes": f"[json_array(p.name, p.model, {_usage('p.')}) FOR p IN passes]",
+    "usage": f"CASE WHEN output IS NULL THEN 'null' ELSE {_array(*USAGE)} END",
+    "terms": _array("to_json(tier)", "fast", "regional"),
+    "passes": f"[json_array(p.name, p.model, {_usage('p.')}) FOR p IN passes]::VARCHAR",
 }
-REQUEST = _array(_SPELLED_OUT.get(name, f'"{name}"') for name in Request.__struct_fields__)
-ROW = _array(
-    (
-        "session_number",
-        "position",
-        "billed",
-        REQUEST,
-        f"[{_array(f'i.{n}' for n in ITEM)} FOR i IN items]",
-    )
-)
-HEAD = _array(
-    (
-        *("session_number", "log_files", "session", "agent", "project"),
-        *("coalesce(epoch_ms(began), 0)", "pull_request", "person", "unlogged"),
-        f"[json_array(r.model, {_usage('r.')}) FOR r IN reported]",
-    )
-)
+REQUEST = _array(*(_SPELLED_OUT.get(name) or _field(name) for name in Request.__struct_fields__))
+_ITEMS = f"[json_array({', '.join(f'i.{name}' for name in ITEM)}) FOR i IN items]::VARCHAR"
+ROW = _array("session_number", "position", "billed", REQUEST, _ITEMS)
+HEAD = f"""json_array(
+    session_number, log_files, session, agent, project, coalesce(epoch_ms(began), 0), pull_request,
+    person, unlogged, logs_cuts, [json_array(r.model, {_usage("r.")}) FOR r IN reported])"""
 
 
 class _Head(msgspec.Struct, array_like=True):
@@ -59,6 +53,7 @@ class _Head(msgspec.Struct, array_like=True):
     pull_request: str
     person: str
     unlogged: str
+    logs_cuts: bool
     reported: list[tuple[str, Usage]]
 
 
@@ -73,8 +68,8 @@ class Batch(NamedTuple):
 
     path: str
     is_local: bool  # made just now from logs on this disk
-    heads: str
-    rows: str
+    heads: bytes
+    rows: bytes
     copies: dict[int, list[int]]  # by session number
     fuller: dict[int, list[tuple[int, str]]]  # by session number: (position, the larger request)
 
@@ -99,6 +94,7 @@ class Batch(NamedTuple):
         session = Session(head.id, head.agent, head.project, head.began, requests, items)
         session.pull_request, session.person = head.pull_request, head.person
         session.reported, session.unlogged = dict(head.reported), head.unlogged
+        session.logs_cuts = head.logs_cuts
         copies = frozenset((*self.copies.get(head.number, ()), *(r[1] for r in rows if not r[2])))
         return Owned(head.paths if self.is_local else _exported(head), session, copies)
 

@@ -80,4 +80,5 @@ COLUMNS = {
     "log_files": "VARCHAR[]",
     "reported": _list_of({"model": "VARCHAR", **USAGE}),
     "unlogged": "VARCHAR",
+    "logs_cuts": "BOOLEAN",
 }
