@@ -8,7 +8,7 @@ import click
 from carrycost.cli.log_flags import Logs, log_flags
 from carrycost.cli.output import json_option, print_json, warn
 
-_TTL = click.Choice(("5m", "1h", "30m", "12h"), False)
+_TTL = click.Choice(("5m", "1h", "30m", "12h", "auto"), False)
 _GROUPED = re.compile(r"\d{1,3}(?:[,_]\d{3}){1,3}|\d{1,12}")
 _SCALED = re.compile(r"(\d{1,9}(?:\.\d{1,6})?) ?([km])", re.IGNORECASE)
 
@@ -56,7 +56,11 @@ def _tokens(_context: click.Context, _flag: click.Parameter, text: str | None) -
 @click.option(
     "--steady-prefix", is_flag=True, help="Never change the system prompt or tools in a thread."
 )
-@click.option("--ttl", type=_TTL, help="Cache for this long, where the model offers it.")
+@click.option(
+    "--ttl",
+    type=_TTL,
+    help="Cache for this long, where the model offers it; auto chooses as a budget does.",
+)
 @click.option("--subagent-ttl", type=_TTL, help="The same for subagents.  [default: --ttl]")
 @click.option("--policy", metavar="NAME", help="Keep to a budget: a preset, or a policy file.")
 @click.option(

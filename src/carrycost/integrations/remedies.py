@@ -33,6 +33,7 @@ class Example(NamedTuple):
 
     call: Call | None = None
     hook_reaches: bool = False
+    tokens: tuple[int, int] | None = None  # of that call's result, before and after the digest
 
 
 _NO_EXAMPLE = Example()
@@ -111,7 +112,10 @@ def _digest(candidate: Candidate, client: _Client | None, example: Example) -> R
     command = digest_command(example.call, hide_secrets=True) if example.call and source else None
     action = "Add the rule that sends bulk reading to the digest"
     action += f", so that the agent runs `{one_line(command)}`:" if command else ":"
-    return Remedy(action, f"carrycost rule {client.digest_rules or client.rules} --write")
+    figures = (
+        "--before {} --after {}".format(*example.tokens) if example.tokens else "--sample FILE"
+    )
+    return Remedy(action, f"carrycost rule {client.digest_rules or client.rules} {figures} --write")
 
 
 def _ttl(candidate: Candidate, client: _Client | None) -> Remedy | None:

@@ -117,14 +117,18 @@ def _example(candidate: Candidate, facts: Facts, digested: Digested) -> Example:
     if not (keys := candidate.levers.digest):
         return Example()
     own = (trial for trial in digested.trials if source_key(trial.found.item) in keys)
-    call = next((trial.call for trial in own if trial.found.agent == candidate.agent), None)
+    shorter = (trial for trial in own if trial.estimate < trial.found.item.estimate)
+    trial = next((trial for trial in shorter if trial.found.agent == candidate.agent), None)
     sources = [row for row in rank(facts.tally, "source", "cost") if key_of(row) in keys]
-    return Example(call, all(propose_hook([source]) for source in sources))
+    reaches = all(propose_hook([source]) for source in sources)
+    if trial is None:
+        return Example(None, reaches)
+    return Example(trial.call, reaches, (trial.found.item.estimate, trial.estimate))
 
 
 def _shrinks(candidate: Candidate, digested: Digested) -> bool:
     """A command that now and then prints a log is no source to send through the digest."""
-    return any(key in digested.digests.typical for key in candidate.keys)
+    return any(map(digested.digests.shortens, candidate.keys))
 
 
 def _days(meter: Meter) -> int:

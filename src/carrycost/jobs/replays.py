@@ -18,7 +18,7 @@ from carrycost.settings.digest import digest_settings
 class Digested(NamedTuple):
     digests: Digests
     trials: list[digest_saving.Trial]
-    untried: int  # results whose log is gone, or that were past a limit
+    untried: int  # results whose text is not at hand, or that were past a limit
 
 
 def traffic_of(history: History) -> Traffic:
@@ -47,7 +47,7 @@ def digest_results(
         for group in ((bulk, rest) if most or log_bytes else (found,))
         for trial in try_digests(group, history.read_options, most=most, log_bytes=log_bytes)
     ]
-    digests = digests_of(keys, trials, settings.min_chars, settings.max_chars)
+    digests = digests_of(keys, trials, settings.min_chars)
     return Digested(digests, trials, len(found) - len(trials))
 
 

@@ -28,7 +28,8 @@ def headline(advice: Advice) -> str:
 def print_advice(advice: Advice, whatif_command: Callable[[Recommendation], str]) -> None:
     out = Terminal()
     out.say(headline(advice), "bold")
-    several = len({row.agent for row in [*advice.recommendations, *advice.passed]}) > 1
+    agents = {row.agent for row in advice.recommendations} | {row.agent for row in advice.passed}
+    several = len(agents) > 1
     for number, row in enumerate(advice.recommendations, 1):
         out.say()
         out.say(f"{number}. {one_line(row.title)}" + f" ({row.agent})" * several, "bold")

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 
 from carrycost.analysis.labels import label, tool_label
-from carrycost.analysis.replay.levers import BEST, EXPECTED, WORST, Levers
+from carrycost.analysis.replay.digests import JSON_DIGEST_FACTOR
+from carrycost.analysis.replay.levers import AUTO, BEST, EXPECTED, WORST, Levers
 from carrycost.analysis.replay.outcome import Outcome
 from carrycost.analysis.replay.session import MIN_COMPACTED_BEFORE_PAUSE
 from carrycost.analysis.sources import SourceKey
@@ -27,7 +28,7 @@ def changes(levers: Levers, outcome: Outcome, tried: int, untried: int) -> list[
     ttls = [f"a TTL of {levers.ttl}"] if levers.ttl else []
     ttls += [f"a TTL of {levers.subagent_ttl} for subagents"] if levers.subagent_ttl else []
     digests = f"the real digest ran on {counted(tried, 'result')}"
-    digests += f"; {untried:,} whose log is gone are sized like it" if untried else ""
+    digests += f"; {untried:,} have no text at hand" if untried else ""
     lines = [
         levers.digest and f"Digest {_labels(levers.digest)}: {digests}.",
         sources and f"Leave out {_labels(sources)}.",
@@ -45,11 +46,14 @@ def changes(levers: Levers, outcome: Outcome, tried: int, untried: int) -> list[
     return [line for line in lines if isinstance(line, str) and line]
 
 
-def assumptions(levers: Levers) -> list[str]:
+def assumptions(levers: Levers, untried: int) -> list[str]:
     lines = [
         (levers.digest or levers.drop_repeats)
         and f"The agent fetches no shortened result in full (at worst, {WORST.asks_again}% of "
         "them, in a request each).",
+        untried > 0
+        and "A result without text is digested like the others of its source or, with none, to "
+        f"{_span('unseen_digest')} tokens for a table and {JSON_DIGEST_FACTOR}× that for JSON.",
         (levers.drop or levers.drop_unlogged)
         and "The agent does the same work without what is dropped.",
         (levers.compact_at or levers.compact_before_pause)
@@ -65,6 +69,11 @@ def assumptions(levers: Levers) -> list[str]:
         levers.policy
         and "Trimmed history is not read again (at worst, "
         f"{WORST.reread_after_trim:,} tokens after each trim), and no summary is written.",
+        levers.policy
+        and not levers.ttl
+        and "The TTLs are the logged ones; where nothing was cached, the budget chooses.",
+        AUTO in (levers.ttl, levers.subagent_ttl)
+        and "Each session learns its TTL afresh, where a live budget learns from all of them.",
         levers.model
         and "The other model gives the same answers, at its rates on each request's date. Where "
         f"its tokenizer differs, counts scale by the usual ratio (±{WORST.token_skew}%).",

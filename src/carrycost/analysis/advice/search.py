@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from heapq import merge
 from typing import NamedTuple
 
 from carrycost.analysis.advice.candidates import Candidate
@@ -52,7 +53,7 @@ def choose(candidates: Sequence[Candidate], run: Run, floor: int) -> Chosen:
         if not candidates:
             break
         results = run(_trials(candidates, made))
-    choices = sorted(_with_ranges(choices, run, first), key=lambda one: -one.saving)
+    choices = _ranked(_with_ranges(choices, run, first))
     return Chosen(choices, _one_of_each(passed, choices), first.error)
 
 
@@ -99,6 +100,14 @@ def _with_ranges(choices: list[Choice], run: Run, first: Results) -> list[Choice
         low, high = first.saving_range([choice.saving, *savings])
         ranged.append(choice._replace(low=low, high=high))
     return ranged
+
+
+def _ranked(choices: list[Choice]) -> list[Choice]:
+    """Interleave the agents. Each keeps its order, since a saving rests on those before it."""
+    by_agent: defaultdict[str, list[Choice]] = defaultdict(list)
+    for choice in choices:
+        by_agent[choice.candidate.agent].append(choice)
+    return list(merge(*by_agent.values(), key=lambda one: -one.saving))
 
 
 def _one_of_each(passed: list[Choice], choices: list[Choice]) -> list[Choice]:

@@ -12,7 +12,7 @@ from carrycost.analysis.sources import SourceKey, source_key
 from carrycost.model.session import Item, Kind
 
 DIGESTIBLE_KINDS = (Kind.TOOL_RESULT, Kind.USER)
-_CHARS_PER_WEIGHT = 3  # a digest is mostly figures, which are denser than prose
+JSON_DIGEST_FACTOR = 2  # its records have more and longer fields than a table's rows
 
 
 class Digests(NamedTuple):
@@ -20,12 +20,18 @@ class Digests(NamedTuple):
 
     tried: Mapping[tuple[int, int], int] = {}  # by the result's (characters, checksum)
     typical: Mapping[SourceKey, int] = {}  # for a source's other results, if it gets digested
+    guessed: frozenset[SourceKey] = frozenset()  # bulk data of which no text was at hand
     min_chars: int = 0
 
-    def weight(self, item: Item) -> int:
+    def shortens(self, key: SourceKey) -> bool:
+        return key in self.typical or key in self.guessed
+
+    def weight(self, item: Item, guess: int) -> int:
         weight = self.tried.get((item.chars, item.checksum))
         if weight is None and item.chars >= self.min_chars:
-            weight = self.typical.get(source_key(item))
+            key = source_key(item)
+            guess *= JSON_DIGEST_FACTOR if (key.shape or "").startswith("json") else 1
+            weight = guess if key in self.guessed else self.typical.get(key)
         return min(item.weight, weight or item.weight)
 
 
@@ -39,19 +45,17 @@ def find_results(bills: Iterable[Bill], keys: Collection[SourceKey], min_chars: 
     ]
 
 
-def digests_of(
-    keys: Collection[SourceKey], trials: Iterable[Trial], min_chars: int, max_chars: int
-) -> Digests:
-    """A result that was not tried goes as most of its source did; bulk data, to the limit."""
+def digests_of(keys: Collection[SourceKey], trials: Iterable[Trial], min_chars: int) -> Digests:
+    """A result that was not tried goes as most of its source did."""
     tried: dict[tuple[int, int], int] = {}
     weights: defaultdict[SourceKey, list[int | None]] = defaultdict(list)
     for trial in trials:
         item = trial.found.item
         tried[item.chars, item.checksum] = trial.weight
         weights[source_key(item)].append(trial.weight if trial.weight < item.weight else None)
-    typical = {key: max_chars // _CHARS_PER_WEIGHT for key in keys if key.shape}
+    typical = {}
     for key, outcomes in weights.items():
-        typical.pop(key, None)
         if 2 * len(shortened := list(filter(None, outcomes))) > len(outcomes):
             typical[key] = median_high(shortened)
-    return Digests(tried, typical, min_chars)
+    guessed = frozenset(key for key in keys if key.shape and key not in weights)
+    return Digests(tried, typical, guessed, min_chars)

@@ -37,7 +37,7 @@ def pick_tools(words: Iterable[str], tally: Tally) -> frozenset[SourceKey]:
 
 def _is_named(tool: str, word: str) -> bool:
     server = mcp_server(tool)
-    names = tool, tool_label(tool), own_name(tool), server, f"mcp__{server}"
+    names = tool, tool_label(tool), own_name(tool), server, server and f"mcp__{server}"
     return any(fnmatchcase(name.lower(), word.lower()) for name in names if name)
 
 

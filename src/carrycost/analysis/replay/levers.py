@@ -8,7 +8,8 @@ from carrycost.analysis.sources import SourceKey
 from carrycost.budget.cache import HOUR
 from carrycost.budget.policy import Policy
 
-TTLS = ("5m", "1h", "30m", "12h")
+AUTO = "auto"  # as the budget library chooses
+TTLS = ("5m", "1h", "30m", "12h", AUTO)
 LONG_PAUSE = HOUR  # no TTL of Claude's outlasts it
 
 
@@ -47,12 +48,13 @@ class Outlook(NamedTuple):
     catch_up: int  # requests that it spends on that
     reread_after_trim: int  # tokens, and never more than the trim removed
     asks_again: int  # percent of the shortened results that are then fetched in full
+    unseen_digest: int  # tokens of the digest of a table whose text no log holds
     token_skew: int  # percent on top of the usual ratio between two tokenizers
     compacts_in_vain: bool  # before leaving, also where nobody comes back
     others_warm: bool  # a prefix that unlogged traffic kept warm stays so under a shorter TTL
 
 
-EXPECTED = Outlook(4_000, 15_000, 0, 0, 0, 0, compacts_in_vain=False, others_warm=True)
-BEST = Outlook(2_000, 5_000, 0, 0, 0, -15, compacts_in_vain=False, others_warm=True)
-WORST = Outlook(8_000, 30_000, 3, 5_000, 25, 15, compacts_in_vain=True, others_warm=False)
+EXPECTED = Outlook(4_000, 15_000, 0, 0, 0, 450, 0, compacts_in_vain=False, others_warm=True)
+BEST = Outlook(2_000, 5_000, 0, 0, 0, 200, -15, compacts_in_vain=False, others_warm=True)
+WORST = Outlook(8_000, 30_000, 3, 5_000, 25, 1_000, 15, compacts_in_vain=True, others_warm=False)
 OUTLOOKS = (EXPECTED, BEST, WORST)

@@ -1,10 +1,11 @@
 """How the requests of one logged model are cached and priced under the levers."""
 
 from carrycost.analysis.misses import needs_marks
-from carrycost.analysis.replay.levers import Levers, Outlook
+from carrycost.analysis.replay.levers import AUTO, Levers, Outlook
 from carrycost.analysis.replay.script import Habit, Script
-from carrycost.budget.cache import HOUR, PrefixCache
+from carrycost.budget.cache import HOUR, Breakpoint, PrefixCache, Prompt
 from carrycost.budget.cache_rules import cache_rules
+from carrycost.budget.ttl import TtlChooser
 from carrycost.content.family import billed_per_estimate
 from carrycost.model.session import Request, Role
 from carrycost.model.usage import Usage
@@ -17,8 +18,10 @@ class Route:
     """Token counts come in as the log has them, and are priced as the new model counts them."""
 
     def __init__(
-        self, script: Script, levers: Levers, outlook: Outlook, logged: str, role: Role
+        self, script: Script, levers: Levers, outlook: Outlook, request: Request, dropped: int
     ) -> None:
+        """`request` is the first with this model and role, whose prefix lost `dropped` tokens."""
+        logged, self._prices = request.model, script.prices
         self.model = levers.model_for(logged)
         self.rules = rules = cache_rules(self.model)
         self.holds_every_prefix = not needs_marks(self.model)
@@ -27,20 +30,30 @@ class Route:
             self.ratio *= 1 + outlook.token_skew / 100
         card = script.prices.card(self.model) if self.model != logged else None
         self.window = card.context_window if card else None
-        wanted = (role is Role.SUBAGENT and levers.subagent_ttl) or levers.ttl
+        most, pays_for_writes = script.habit
+        wanted = (request.role is Role.SUBAGENT and levers.subagent_ttl) or levers.ttl
+        wanted = wanted or (AUTO if levers.policy and most == 0 else None)
+        self._chooser = TtlChooser(rules) if wanted == AUTO else None
         self._ttl = next((ttl.milliseconds for ttl in rules.ttls if ttl.name == wanted), 0)
-        self._habit, self._prices = script.habit, script.prices
-        if cache_rules(logged).ttls != rules.ttls:  # another provider, or another kind of cache
+        other_cache = cache_rules(logged).ttls != rules.ttls
+        if other_cache:
             self._ttl = self._ttl or rules.ttls[0].milliseconds
-            self._habit = Habit(None, rules.ttls[0].write > 1)
-        elif script.habit.cached_up_to is not None and (self._ttl or levers.policy):
-            self._habit = Habit(None, True)  # the lever turns caching on
+        turns_caching_on = most == 0 and (self._ttl or self._chooser)
+        self.marks_as_logged = not (other_cache or turns_caching_on or levers.policy)
+        if self.marks_as_logged:
+            self._habit = Habit(most and max(0, most - dropped), pays_for_writes)
+        else:
+            self._habit = Habit(None, rules.ttls[0].write > 1 if other_cache else pays_for_writes)
 
     def new_cache(self) -> PrefixCache:
         return PrefixCache(round(self.rules.minimum / self.ratio))
 
     def ttl(self, logged: int) -> int:
-        return self._ttl or logged
+        return self._chooser.best.milliseconds if self._chooser else self._ttl or logged
+
+    def observe(self, prompt: Prompt, breakpoints: list[Breakpoint], time: int) -> None:
+        if self._chooser:
+            self._chooser.observe(prompt, [mark.blocks for mark in breakpoints], time)
 
     def cost(
         self, request: Request, tokens: int, read: int, cached: int, output: int, ttl: int

@@ -1,7 +1,7 @@
 """All that a replay may know of a session: sizes, times, models and TTLs.
 
 How a prompt was split into read and written is erased here, before the items are even sized.
-Only a thread's first request keeps its read, since other sessions may have warmed its prefix.
+Only a thread's first request keeps its split, since other sessions may have warmed its prefix.
 """
 
 from collections import Counter
@@ -12,7 +12,7 @@ from msgspec import structs
 
 from carrycost.analysis.bill import Bill
 from carrycost.analysis.layout import Layout
-from carrycost.analysis.misses import MIN_LOST_TOKENS, needs_marks
+from carrycost.analysis.misses import needs_marks
 from carrycost.analysis.sizing import size_session
 from carrycost.analysis.sources import extras
 from carrycost.analysis.trace import Link, links_of
@@ -62,10 +62,8 @@ def _without_split(requests: list[Request]) -> Iterator[Request]:
     for request in requests:
         is_later = request.parent >= 0 and was_billed[request.parent]
         was_billed.append(is_later or request.usage is not None)
-        if usage := request.usage:
-            prompt = usage.prompt
-            read = prompt if is_later else usage.cache_read
-            usage = Usage(prompt - read, 0, read, usage.output, 0, 0, usage.reasoning)
+        if (usage := request.usage) and is_later:
+            usage = Usage(0, 0, usage.prompt, usage.output, 0, 0, usage.reasoning)
         yield structs.replace(request, usage=usage, miss="")
 
 
@@ -73,8 +71,7 @@ def _habit(session: Session) -> Habit:
     billed = [(request, request.usage) for request in session.requests if request.usage]
     cached = max((usage.cache_read + usage.cache_write for _, usage in billed), default=0)
     at_start = max((u.cache_read + u.cache_write for r, u in billed if r.parent < 0), default=0)
-    never_grew = cached <= at_start and any(u.prompt - cached >= MIN_LOST_TOKENS for _, u in billed)
     pays_for_writes = any(usage.cache_write for _, usage in billed)
-    if (never_grew or not cached) and all(needs_marks(request.model) for request, _ in billed):
+    if cached <= at_start and all(needs_marks(request.model) for request, _ in billed):
         return Habit(cached, True)
     return Habit(None, pays_for_writes)

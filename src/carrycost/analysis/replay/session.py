@@ -69,8 +69,9 @@ class _Replay:
         threads: dict[int, tuple[Context, Warmth, int]] = {}  # by request, with its TTL
         waiting = dict(self._script.children)
         for index, request in enumerate(self._script.session.requests):
+            self._index, self._request = index, request
             route = self._routes.get((request.model, request.role)) or self._new_route(request)
-            self._index, self._request, self._route = index, request, route
+            self._route = route
             link, parent = links[index], request.parent
             ttl, first_read, expired = route.ttl(link.ttl), 0, False
             if parent < 0:
@@ -96,7 +97,9 @@ class _Replay:
         return self._outcome
 
     def _new_route(self, request: Request) -> Route:
-        route = Route(self._script, self._levers, self._outlook, request.model, request.role)
+        fixed = self._script.links[self._index].fixed
+        dropped = self._script.layout.end[fixed] - self._sizes.ends[fixed]
+        route = Route(self._script, self._levers, self._outlook, request, dropped)
         self._routes[request.model, request.role] = route
         self._caches.setdefault(route.model, route.new_cache())
         return route
@@ -168,16 +171,22 @@ class _Replay:
     def _send(self, context: Context, ttl: int, first_read: int, warmth: Warmth) -> None:
         index, request, route, outcome = self._index, self._request, self._route, self._outcome
         prompt, link = context.prompt, self._script.links[index]
-        sent = self._caches[route.model].send(prompt, context.breakpoints(ttl), link.time)
+        marks = context.breakpoints(ttl)
+        sent = self._caches[route.model].send(prompt, marks, link.time)
+        route.observe(prompt, marks, link.time)
         if not (self._script.pays[index] and request.usage):
             return
         tokens, output, read = prompt.tokens, request.usage.output, sent.cache_read
+        cached = tokens - sent.uncached_input
         if link.billed_before < 0:
             read = min(first_read, tokens)
+            if route.marks_as_logged:
+                cached = min(cached, tokens - request.usage.uncached_input)
+            elif index not in self._script.children:  # nothing would read a lone request's message
+                cached = min(cached, context.fixed)
         elif read < context.fixed:
             shared = self._shared.later_read(index, request, ttl, warmth)
             read = max(read, min(shared, context.fixed))
-        cached = tokens - sent.uncached_input
         outcome.modelled += (cost := route.cost(request, tokens, read, cached, output, ttl))
         if (surprise := self._surprises.get(index)) and not self._prevents(surprise.cause):
             left = min(read, surprise.still_read(context.carried, context.fixed))

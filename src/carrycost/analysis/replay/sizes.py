@@ -24,6 +24,7 @@ class Sizes(NamedTuple):
 def resize(script: Script, levers: Levers, outlook: Outlook, digests: Digests) -> Sizes:
     layout, left = script.layout, {}  # by item: (numerator, denominator)
     asked_again: Counter[int] = Counter()
+    guess = outlook.unseen_digest
     tools = {key.tool for key in levers.digest | levers.drop}
     for index, item in enumerate(layout.items) if tools or levers.drop_unlogged else ():
         if (size := layout.size[index]) <= 0:
@@ -34,7 +35,7 @@ def resize(script: Script, levers: Levers, outlook: Outlook, digests: Digests) -
             continue
         elif (key := source_key(item)) in levers.drop:
             left[index] = min(_NOTICE_TOKENS, size) * (item.kind is Kind.TOOL_RESULT), size
-        elif key in levers.digest and (weight := digests.weight(item)) < item.weight:
+        elif key in levers.digest and (weight := digests.weight(item, guess)) < item.weight:
             left[index] = weight + item.weight * outlook.asks_again // 100, item.weight
             asked_again[layout.entry[index]] += outlook.asks_again
     for index in repeats(layout) if levers.drop_repeats else ():

@@ -26,14 +26,16 @@ class Surprise(NamedTuple):
 
 def surprises_of(bill: Bill, script: Script) -> dict[int, Surprise]:
     """Return them by request. One counts only as far as it reaches below the modelled read."""
-    if script.habit.cached_up_to is not None:
-        return {}
+    most = script.habit.cached_up_to
     trace, end, found = Trace(bill, script.layout, script.links), script.layout.end, {}
     for index in bill.paying:
         link, usage = script.links[index], bill.session.requests[index].usage
         if usage is None or link.billed_before < 0:
             continue
-        read, cached = usage.cache_read, end[link.base]
+        read, cached = (
+            usage.cache_read,
+            end[link.base] if most is None else min(most, end[link.base]),
+        )
         if cached - read >= MIN_LOST_TOKENS and not certain_cause(trace, index):
             found[index] = Surprise(cause_of(trace, index), read, cached, end[link.fixed])
     return found

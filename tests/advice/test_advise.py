@@ -1,0 +1,245 @@
+import json
+import shlex
+from decimal import Decimal
+
+import click
+import pytest
+
+import carrycost
+from carrycost.analysis.advice.candidates import Candidate, Lever
+from carrycost.analysis.replay.levers import Levers
+from carrycost.analysis.sources import SourceKey
+from carrycost.budget import Budget, Policy, load_policy
+from carrycost.cli.root import root
+from carrycost.integrations.remedies import Example, remedy
+from carrycost.integrations.wrapping import wrap
+from carrycost.jobs.advise import advise
+from carrycost.jobs.whatif import whatif
+from carrycost.model.session import Kind
+from carrycost.readers.registry import AGENTS
+from tests.support.apps import Chat, sdk_client, words
+from tests.support.cached_log import CachedLog
+from tests.support.claude_log import table
+from tests.support.provider import Reply
+from tests.support.provider_server import ProviderServer
+
+QUERY = {"command": "psql --csv -c 'select * from orders'"}
+SERVER = [f"mcp__github__tool_{n}" for n in range(12)]
+CART = {"tool": "Read", "arguments": {"file_path": "/shop/cart.py"}}
+
+
+def lean(log):
+    return log.with_tools(["Bash", "mcp__shop__rows"]).step(tool="mcp__shop__rows").steps(40)
+
+
+def early_table(log):
+    return log.step(table(900), arguments=QUERY).steps(40)
+
+
+def unused_server(log):
+    return (
+        log.with_tools(["Bash", "mcp__shop__rows", *SERVER]).step(tool="mcp__shop__rows").steps(40)
+    )
+
+
+def pauses(log):
+    for _ in range(8):
+        log.steps(5).wait(minutes=20)
+    return log
+
+
+def long_pauses(log):
+    for _ in range(3):
+        log.steps(20, 1200).wait(hours=5)
+    return log.steps(5)
+
+
+def never_compacted(log):
+    return log.steps(150, 1200)
+
+
+def noisy_hook(log):
+    for _ in range(10):
+        log.hook(1200).steps(4)
+    return log
+
+
+def rereads(log):
+    for _ in range(10):
+        log.step(2000, **CART).steps(3)
+    return log
+
+
+def needless_hour(log):
+    log.hour = True
+    return log.steps(40)
+
+
+def everything(log):
+    log.with_tools(["Bash", *SERVER]).step(table(1500), arguments=QUERY)
+    return never_compacted(pauses(log))
+
+
+def history(plant, days=(1, 6, 15)):
+    return [plant(CachedLog(f"s{day}", f"2026-11-{day:02}T09:00:00Z")) for day in days]
+
+
+@pytest.mark.parametrize(
+    ("plant", "lever", "command"),
+    [
+        (early_table, "digest", "carrycost hook install --agent claude-code"),
+        (unused_server, "drop_tools", "claude mcp remove github"),
+        (pauses, "ttl", '{"promptCacheTtl": "1h", "subagentPromptCacheTtl": "1h"}'),
+        (long_pauses, "compact_before_pause", "/compact"),
+        (never_compacted, "compact_at", '{"autoCompactWindow": 133000}'),
+        (noisy_hook, "drop_hook", "/hooks"),
+        (rereads, "drop_repeats", "Do not read a file again unless it has changed"),
+        (needless_hour, "ttl", '{"promptCacheTtl": "5m", "subagentPromptCacheTtl": "5m"}'),
+    ],
+)
+def test_planted_cause_comes_first_and_whatif_repeats_its_saving(saved, cli, plant, lever, command):
+    logs = saved(*history(plant))
+
+    first = advise(logs).recommendations[0]
+    replayed = json.loads(cli("whatif", logs, *first.whatif, "--json").stdout)
+
+    assert (first.lever, first.command[: len(command)]) == (lever, command)
+    assert first.saving == first.saving_alone == Decimal(replayed["saving"])
+    assert first.monthly_low <= first.monthly_saving <= first.monthly_high
+
+
+def test_lean_history_gets_no_advice(saved, cli):
+    logs = saved(*history(lean))
+
+    assert advise(logs).recommendations == []
+    assert cli("advise", logs).stdout.startswith("Nothing is worth changing")
+
+
+def test_overlapping_savings_are_not_added_up(saved, cli):
+    logs = saved(*history(everything))
+
+    advice = advise(logs)
+    rows = advice.recommendations
+    flags = [word for row in rows for word in row.whatif]
+    together = json.loads(cli("whatif", logs, *flags, "--json").stdout)
+
+    assert {row.lever for row in rows} == {"compact_at", "digest", "drop_tools"}
+    assert [row.saving for row in rows] == sorted((row.saving for row in rows), reverse=True)
+    assert advice.saving == sum(row.saving for row in rows) == Decimal(together["saving"])
+    assert advice.saving < sum(row.saving_alone for row in rows)
+
+
+def test_month_is_scaled_from_the_days_that_the_history_spans(saved):
+    advice = advise(saved(*history(early_table)))
+
+    assert advice.days == 15
+    assert advice.monthly_saving == pytest.approx(2 * advice.saving, abs=Decimal("0.000001"))
+
+
+def test_late_table_is_tried_and_passed_over(saved):
+    advice = advise(saved(*history(lambda log: log.steps(90).step(table(150)).step())))
+
+    assert (advice.recommendations, [one.lever for one in advice.passed]) == ([], ["digest"])
+
+
+def test_large_source_file_is_not_to_be_digested(saved):
+    assert advise(saved(*history(lambda log: log.step(9000, **CART).steps(40)))).saving == 0
+
+
+def test_table_in_a_file_gets_the_rule_since_the_hook_leaves_reads_alone(saved, cli, home):
+    read = {"tool": "Read", "arguments": {"file_path": "/shop/orders.csv"}}
+
+    [row] = advise(
+        saved(*history(lambda log: log.step(table(900), **read).steps(40)))
+    ).recommendations
+
+    assert cli(*row.command.split()[1:]).exit_code == 0
+    assert "carrycost digest" in (home / "CLAUDE.md").read_text()
+    assert "`carrycost digest /shop/orders.csv`" in row.action
+
+
+def test_subagents_that_never_pause_keep_the_short_ttl(saved):
+    logs = history(pauses)
+    agent = CachedLog("s1", "2026-11-01T12:00:00Z")
+    agent.name, agent.fields["isSidechain"] = "s1/subagents/agent-a", True
+    agent.records, agent.tip = [], None
+
+    [row] = advise(saved(*logs, agent.user("look").steps(40, 2000))).recommendations
+
+    assert json.loads(row.command) == {"promptCacheTtl": "1h", "subagentPromptCacheTtl": "5m"}
+
+
+def test_misses_that_no_lever_prevents_are_still_pointed_out(saved):
+    advice = advise(saved(*history(lambda log: log.steps(20).step(read=0).step(read=0).steps(5))))
+
+    assert advice.recommendations == []
+    assert any("usage --misses" in note for note in advice.notes)
+
+
+def test_printed_advice_fits_80_columns_and_ends_with_a_command_that_runs(saved, cli):
+    *lines, last = cli("advise", saved(*history(everything))).stdout.splitlines()
+
+    assert lines[0].startswith("3 changes would save $")
+    assert max(map(len, lines)) <= 80
+    assert cli(*shlex.split(last)[2:]).stdout.startswith("This would have saved")
+
+
+def test_history_without_prices_has_nothing_to_advise_on(saved, cli):
+    logs = saved(CachedLog().step(model="homegrown"))
+
+    assert "nothing to advise on" in cli("advise", logs).stdout
+    assert json.loads(cli("advise", logs, "--json").stdout)["monthly_cost"] is None
+
+
+def test_app_gets_a_policy_from_its_demand_that_loads_and_saves_what_was_said(home, monkeypatch):
+    monkeypatch.setattr("ssl.SSLContext.load_verify_locations", lambda *_, **__: None)
+    log = home / "app.jsonl"
+    with ProviderServer(reply=lambda _: Reply("", [("search", {"q": "x"})])) as server:
+        budget = Budget(Policy(memory=0, history=140_000), ttl="5m", clock=server.clock)
+        client = wrap(sdk_client("anthropic", server), budget, log=log)
+        chat = Chat("anthropic", system=words(2000)).say("Go.")
+        for step in range(40):
+            server.now += 4000 * (step % 4 == 3)
+            chat.send(client, words(2500, step))
+
+    advice = advise(log)
+    [row] = [row for row in advice.recommendations if row.lever == "policy"]
+    (home / "policy.toml").write_text(row.command)
+    policy = load_policy("policy.toml")
+    prompts = sorted(received.billed.prompt for received in server.received)
+
+    assert advice.policy == row.command
+    assert prompts[0] < policy.system + policy.tools < 2 * prompts[0]
+    assert policy.history == pytest.approx(prompts[29] - prompts[0], abs=1100)
+    assert whatif(log, policy="policy.toml").saving == row.saving_alone > 0
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_every_carrycost_command_in_a_remedy_parses(agent):
+    keys = [SourceKey(Kind.TOOL_RESULT, "csv", tool, "x") for tool in ("Bash", "mcp__a__b", "")]
+    remedies = [
+        remedy(Candidate(agent, lever, Levers(digest=frozenset([key]))), Example(None, reaches))
+        for lever in (Lever.DIGEST, Lever.STEADY_PREFIX)
+        for key in keys
+        for reaches in (True, False)
+    ]
+    commands = {one.command for one in remedies if one.command.startswith("carrycost ")}
+
+    assert commands
+    for line in commands:
+        command, rest = root, shlex.split(line)[1:] + ["server"] * line.endswith("--")
+        while isinstance(command, click.Group):
+            command = command.get_command(click.Context(command), rest.pop(0))
+        command.make_context("carrycost", rest)
+
+
+def test_setting_that_an_agent_lacks_is_not_advised():
+    assert remedy(Candidate("codex", Lever.TTL, Levers(ttl="12h"))) is None
+    assert remedy(Candidate("app", Lever.COMPACT_AT, Levers(compact_at=100_000))) is None
+
+
+def test_compacting_earlier_is_the_largest_lever_on_real_coding_logs(real_data):
+    advice = carrycost.advise(real_data / "logs" / "claude-code", no_store=True, workers=1)
+
+    assert advice.recommendations[0].lever == "compact_at"
+    assert 0.15 < advice.recommendations[0].share < 0.4
