@@ -3,12 +3,21 @@
 from collections.abc import Callable
 from decimal import Decimal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from carrycost.analysis.labels import part_of, tool_label
 from carrycost.analysis.ranking import Source, key_of
 
 _MAX_CHILDREN = 60
+_KINDS = {
+    "prefix": "system prompt and tools",
+    "tool_result": "tool results",
+    "tool_call": "tool calls",
+    "tool_definition": "tool definitions",
+    "listing": "listings",
+    "reminder": "reminders",
+    "image": "images",
+}
 
 
 class Node(Struct):
@@ -27,8 +36,12 @@ def cost_tree(sources: list[Source]) -> Node:
         tools = _grouped(with_tool, lambda source: tool_label(source.tool or ""), _leaves)
         return tools + _leaves([source for source in group if not source.tool])
 
-    kinds = _grouped(sources, lambda source: (source.kind or "").replace("_", " "), by_tool)
+    kinds = _grouped(sources, _kind, by_tool)
     return _parent("everything", "", kinds)
+
+
+def _kind(source: Source) -> str:
+    return _KINDS.get(source.kind or "") or (source.kind or "").replace("_", " ")
 
 
 def _leaves(sources: list[Source]) -> list[Node]:
@@ -60,6 +73,9 @@ def _grouped(
 
 def _parent(name: str, part: str, children: list[Node]) -> Node:
     children.sort(key=lambda node: (-node.cost, -node.amplified_tokens, node.name))
+    if len(children) == 1 and not children[0].children and part:
+        only = children[0]  # takes the place of a parent that it would repeat
+        return structs.replace(only, name=name) if only.name.endswith(name) else only
     if rest := children[_MAX_CHILDREN:]:
         children[_MAX_CHILDREN:] = [_sum(f"{len(rest):,} more", part, rest, [])]
     return _sum(name, part, children, children)

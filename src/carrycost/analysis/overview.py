@@ -10,6 +10,14 @@ from carrycost.analysis.periods import UsageReport
 from carrycost.analysis.ranking import Profile
 from carrycost.analysis.tasks.report import TaskReport
 
+_WORDED_IN_FIGURES_ALONE = ("compact_at", "compact_before_pause", "steady_prefix", "ttl", "policy")
+_TITLES = {
+    "digest": "Digest bulk results",
+    "drop_tools": "Remove unused tools",
+    "drop_hook": "Quieten a noisy hook",
+    "drop_repeats": "Stop reading unchanged files again",
+}
+
 
 class Overview(Struct, frozen=True):
     profile: Profile
@@ -24,10 +32,12 @@ class Overview(Struct, frozen=True):
 
 
 def nameless(advice: Advice) -> Advice:
-    """Keep each lever and its figures. The wording around them may quote any name."""
+    """Keep each change and its figures, less the words that may quote a name or a path."""
     return structs.replace(advice, recommendations=list(map(_nameless, advice.recommendations)))
 
 
 def _nameless(one: Recommendation) -> Recommendation:
-    title = one.lever.replace("_", " ").capitalize()
-    return structs.replace(one, title=title, evidence="", risk="", action="", command="")
+    one = structs.replace(one, action="", command="")
+    if one.lever in _WORDED_IN_FIGURES_ALONE:
+        return one
+    return structs.replace(one, title=_TITLES.get(one.lever, one.lever), evidence="")

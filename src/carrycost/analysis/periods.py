@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from carrycost.analysis.bill import Bill
 from carrycost.analysis.calendar import moment
@@ -56,4 +56,4 @@ def usage_rows(meters: dict[str, Meter], by: UsageBy) -> list[UsageRow]:
     names = sorted(
         meters, key=lambda name: (0 if by in PERIOD_FORMATS else -meters[name].cost, name)
     )
-    return [UsageRow(*astuple(meters[name].totals()), name or f"(no {by})") for name in names]
+    return [UsageRow(**asdict(meters[name].totals()), name=name or f"(no {by})") for name in names]

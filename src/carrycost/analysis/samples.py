@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from carrycost.analysis.bill import Bill
-from carrycost.analysis.evidence import Found
+from carrycost.analysis.found import Found
 from carrycost.analysis.sources import SourceKey, source_key
 
 

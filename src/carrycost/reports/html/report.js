@@ -64,7 +64,7 @@ function drawIcicle() {
   const zoom = (path) => {
     trail = path;
     drawIcicle();
-    (box.firstChild ?? crumbs.lastChild).focus({ preventScroll: true });
+    (box.querySelector("button") ?? crumbs.lastChild).focus({ preventScroll: true });
   };
   const describe = (node) => `${node.name}: ${node.figure}, ${node.detail}`;
   crumbs.replaceChildren();
@@ -76,25 +76,32 @@ function drawIcicle() {
   let rows = 0;
   const place = (path, start, span, row) => {
     const parent = path.at(-1);
+    const end = start + span;
+    const put = (element, share) => {
+      Object.assign(element.style, { left: `${start * 100}%`, width: `${share * 100}%`, top: `${row * ROW}px` });
+      rows = Math.max(rows, row + 1);
+    };
     for (const node of parent.children) {
       const share = parent.value ? (span * node.value) / parent.value : 0;
-      if (share * width >= 2) {
-        const leaf = !node.children.length;
-        const cell = add(box, "button", { class: node.part + (leaf ? " leaf" : ""), "aria-label": describe(node) });
-        Object.assign(cell.style, { left: `${start * 100}%`, width: `${share * 100}%`, top: `${row * ROW}px` });
-        if (share * width > 44) [node.name, node.figure].forEach((text) => add(cell, "span", {}, text));
-        else cell.tabIndex = row ? -1 : 0;
-        cell.onpointerenter = cell.onfocus = () => (readout.textContent = describe(node));
-        if (!leaf) cell.onclick = () => zoom([...path, node]);
-        rows = Math.max(rows, row + 1);
-        place([...path, node], start, share, row + 1);
-      }
+      if (share * width < 4) continue;
+      const leaf = !node.children.length;
+      const cell = add(box, "button", { class: node.part + (leaf ? " leaf" : ""), "aria-label": describe(node) });
+      put(cell, share);
+      if (share * width > 44) [node.name, node.figure].forEach((text) => add(cell, "span", {}, text));
+      else cell.tabIndex = row ? -1 : 0;
+      cell.onpointerenter = cell.onfocus = () => (readout.textContent = describe(node));
+      if (!leaf) cell.onclick = () => zoom([...path, node]);
+      place([...path, node], start, share, row + 1);
       start += share;
     }
+    // What is too narrow to draw still takes its room.
+    if (parent.children.length && (end - start) * width >= 1) put(add(box, "i", { class: parent.part || "other" }), end - start);
   };
   place(trail, 0, 1, 0);
   box.style.height = `${rows * ROW}px`;
-  box.onkeydown = (event) => event.key === "Escape" && trail.length > 1 && zoom(trail.slice(0, -1));
+  box.onkeydown = (event) => {
+    if (event.key === "Escape" && trail.length > 1) zoom(trail.slice(0, -1));
+  };
   readout.textContent = "Click or press Enter to zoom in; Escape zooms out.";
 }
 
