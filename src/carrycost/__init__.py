@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from carrycost.analysis.advice.result import Advice, Recommendation
     from carrycost.analysis.checkup import Checkup, StoreState
     from carrycost.analysis.explanation import Explanation
+    from carrycost.analysis.hook_savings import HookSavings
     from carrycost.analysis.miss_report import MissReport
     from carrycost.analysis.periods import UsageReport
     from carrycost.analysis.ranking import Profile, Source
@@ -26,8 +27,12 @@ if TYPE_CHECKING:
     from carrycost.jobs.explain import explain
     from carrycost.jobs.export import Export, export
     from carrycost.jobs.history import LogOptions
+    from carrycost.jobs.hook_install import HookChange, install_hook, uninstall_hook
+    from carrycost.jobs.hook_savings import hook_savings
+    from carrycost.jobs.hook_status import HookStatus, hook_status
     from carrycost.jobs.misses import misses
     from carrycost.jobs.profile import profile
+    from carrycost.jobs.proxy import proxy
     from carrycost.jobs.report import Report, report
     from carrycost.jobs.rule import rule
     from carrycost.jobs.status import status
@@ -41,6 +46,7 @@ _NAMES = {
     "analysis.advice.result": "Advice Recommendation",
     "analysis.checkup": "Checkup StoreState",
     "analysis.explanation": "Explanation",
+    "analysis.hook_savings": "HookSavings",
     "analysis.miss_report": "MissReport",
     "analysis.periods": "UsageReport",
     "analysis.ranking": "Profile Source",
@@ -57,8 +63,12 @@ _NAMES = {
     "jobs.explain": "explain",
     "jobs.export": "Export export",
     "jobs.history": "LogOptions",
+    "jobs.hook_install": "HookChange install_hook uninstall_hook",
+    "jobs.hook_savings": "hook_savings",
+    "jobs.hook_status": "HookStatus hook_status",
     "jobs.misses": "misses",
     "jobs.profile": "profile",
+    "jobs.proxy": "proxy",
     "jobs.report": "Report report",
     "jobs.rule": "rule",
     "jobs.status": "status",
@@ -77,6 +87,9 @@ __all__ = [
     "Explanation",
     "Export",
     "Forgotten",
+    "HookChange",
+    "HookSavings",
+    "HookStatus",
     "InputError",
     "LogOptions",
     "MissReport",
@@ -100,12 +113,17 @@ __all__ = [
     "explain",
     "export",
     "forget",
+    "hook_savings",
+    "hook_status",
+    "install_hook",
     "misses",
     "profile",
+    "proxy",
     "report",
     "rule",
     "status",
     "store_state",
+    "uninstall_hook",
     "usage",
     "verify",
     "whatif",
