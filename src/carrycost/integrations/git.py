@@ -9,8 +9,10 @@ from pathlib import Path, PureWindowsPath
 from carrycost.errors import InputError
 
 _TIMEOUT_SECONDS = 120
+_MAX_PATHS = 100  # more would not fit a command line on Windows
 _USUAL_BASES = ("origin/HEAD", "origin/main", "main", "origin/master", "master")
 _SWITCH = re.compile(r"checkout: moving from \S+ to (\S+)")
+_REBASED = re.compile(r"\(finish\): returning to refs/heads/(\S+)$")
 _COMMITS = ("commit", "cherry-pick", "revert", "am")
 _MERGE_OF_BRANCH = re.compile(
     r"Merge pull request #\d+ from [^/\s]+/(\S+)"  # GitHub
@@ -79,17 +81,16 @@ class Repository:
             return is_recent and (has_commits or tip not in self._mainline)
         if not fork:
             return False
-        own = self._git("rev-list", "--no-merges", f"{fork}..{tip}")
-        paths = self._git("diff-tree", "-r", "--name-only", "--no-renames", "-z", fork, tip)
-        # Whichever way it was merged, some commit on the base touches the branch's first file.
-        first = paths.partition("\0")[0]
-        log = ("rev-list", "--no-merges", f"{fork}..{base}")
-        if not first or not (touching := self._git(*log, "--", first)):
+        changed = self._git("diff-tree", "-r", "--name-only", "--no-renames", "-z", fork, tip)
+        if not (paths := changed.split("\0")[:-1]):
             return False
-        if self._patches(fork, tip) & self._patches("--stdin", commits=touching):
+        touching = paths if len(paths) <= _MAX_PATHS else []
+        commits = self._git("rev-list", "--no-merges", f"{fork}..{base}", "--", *touching)
+        landed = self._patches("--stdin", commits=commits)
+        if self._patches(fork, tip) & landed:
             return True  # squashed
-        replayed = self._git("cherry", base, tip) if own.count("\n") > 1 else ""
-        return bool(replayed) and "+" not in replayed  # rebased
+        own = self._patches("--stdin", commits=self._git("rev-list", f"{fork}..{tip}"))
+        return bool(own) and own <= landed  # rebased
 
     def _patches(self, *what: str, commits: str = "") -> set[str]:
         """Without context lines, a patch keeps its id when its neighbours have changed."""
@@ -129,7 +130,10 @@ class Repository:
             commit, _, action = line.partition(" ")
             if switch := _SWITCH.match(action):
                 branch = switch[1]
-            elif action.startswith(_COMMITS) or (branch in commits and "(finish)" in action):
+            elif rebased := _REBASED.search(action):
+                if (branch := rebased[1]) in commits:
+                    commits[branch] = commit
+            elif action.startswith(_COMMITS):
                 commits[branch] = commit
         for line in self._git(*walk[:-1], "--format=%H %gD %gs", "--branches").split("\n"):
             if found := re.match(r"(\w+) (?:refs/heads/)?(\S+)@\{\d+\} commit", line):

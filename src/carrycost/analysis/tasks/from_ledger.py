@@ -61,7 +61,7 @@ class LedgerTally:
         self._warnings: list[str] = []
 
     def add(self, file: LedgerFile, records: Iterable[Task]) -> None:
-        prices = _Prices(self._price_file, file.prices)
+        prices, record = _Prices(self._price_file, file.prices), None
         for record in records:
             if file.prices is not prices.ledger:
                 prices = _Prices(self._price_file, file.prices)
@@ -76,6 +76,8 @@ class LedgerTally:
                 self._add_attempts(task, record.attempts, prices, file)
         self._files.append(file)
         self._warnings += file.warnings
+        if record is None:
+            self._warnings.append(f"{file.path}: it holds no tasks")
         if len(prices.general) > 1:
             self._warnings.append(
                 f"{file.path}: its one table of prices was applied to several models "

@@ -82,7 +82,7 @@ def group(found: list[Stint], grouping: Grouping) -> dict[str, LoggedTask]:
     members: dict[str, list[Stint]] = defaultdict(list)
     for stint in found:
         members[_task_id(stint, grouping, pull_requests)].append(stint)
-    return {id: _task(id, parts, grouping.by) for id, parts in members.items()}
+    return {id: _task(id, parts, grouping.by, pull_requests) for id, parts in members.items()}
 
 
 def _parts(bill: Bill) -> Iterator[tuple[StintKey, Bill]]:
@@ -181,20 +181,21 @@ def _task_id(stint: Stint, grouping: Grouping, pull_requests: Mapping[object, st
     return ""
 
 
-def _task(id: str, parts: list[Stint], by: By) -> LoggedTask:
+def _task(id: str, parts: list[Stint], by: By, pull_requests: Mapping[object, str]) -> LoggedTask:
     tally = TaskTally(id=id, label=parts[0].agent)
     for part in parts:
         tally.merge(part.tally)
         tally.saw(part.tally.began)
         tally.saw(part.tally.ended)
-    number = id.rpartition("#")[2]
+    of_task = pull_requests.get((id,)) or pull_requests.get(id, "")  # a branch's, or a session's
+    number = (id if by == "pull-request" else of_task).rpartition("#")[2]
     branches = frozenset((p.project, p.branch) for p in parts if p.branch not in _TRUNKS)
     aliases = {
         "branch": {parts[0].branch},
         "pull-request": {number, f"#{number}"},
         "ticket": {id.lower()},
     }.get(by, set())
-    reference = {"pull-request": f"#{number}", "ticket": id}.get(by, "")
+    reference = id if by == "ticket" else number and f"#{number}"
     is_session = id == parts[0].session
     origin = Origin(frozenset(aliases), branches, parts[0].project, reference, is_session)
     return LoggedTask(tally, origin, parts)

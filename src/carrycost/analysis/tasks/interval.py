@@ -48,7 +48,8 @@ def interval(cases: Sequence[Case], seed: int, resamples: int = RESAMPLES) -> tu
 
 
 def _estimate(cases: Sequence[Case]) -> tuple[float, float] | None:
-    cost, won, cost_after, won_after = map(sum, zip(*cases, strict=True))
+    sums: list[float] = list(map(sum, zip(*cases, strict=True)))
+    cost, won, cost_after, won_after = sums
     if not (cost and cost_after):
         return None
     # No accepted task counts as half of one, with the variance of such a count.

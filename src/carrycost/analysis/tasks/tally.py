@@ -192,13 +192,20 @@ class Tallies(Sequence[TaskTally]):
 
     def _pack(self) -> None:
         if self._index >= 0:
-            _encode_into(self._open, self._buffer)  # `encode` leaves spare room in its result
+            try:
+                _encode_into(self._open, self._buffer)  # `encode` leaves spare room in its result
+            except OverflowError:  # MessagePack's integers end at about $18 in money units
+                self._buffer[:] = msgspec.json.encode(self._open)
             self._packed[self._index] = bytes(self._buffer)
 
 
-# JSON, because MessagePack's integers end at about $18 in money units.
-_encode_into = msgspec.json.Encoder().encode_into
-_decode = msgspec.json.Decoder(TaskTally).decode
+_encode_into = msgspec.msgpack.Encoder().encode_into
+_from_json = msgspec.json.Decoder(TaskTally).decode
+_from_msgpack = msgspec.msgpack.Decoder(TaskTally).decode
+
+
+def _decode(packed: bytes) -> TaskTally:
+    return _from_json(packed) if packed[0] == ord("[") else _from_msgpack(packed)
 
 
 def total(expenses: list[Expense]) -> Decimal:

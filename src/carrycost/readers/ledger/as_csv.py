@@ -18,7 +18,7 @@ from carrycost.readers.ledger.values import decimal_mark, word
 _SEPARATORS = ",;\t|"
 _MAX_ROWS_ABOVE_HEADER = 50
 _MAX_COLUMNS = 1000
-_TOTALS = re.compile(r"(?:grand_|sub_?)?totals?|sum|summe|gesamt|average|合計")
+_TOTALS = re.compile(r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|average|合計):?", re.IGNORECASE)
 _TASK_COLUMNS = ("id", "session", "session_id", "branch", "ticket", "pull_request", "pr")
 _EXAMPLE = "task,accepted,model,uncached_input,cache_write,cache_read,output"
 
@@ -117,12 +117,14 @@ def _tasks(sheet: _Sheet, file: LedgerFile) -> Iterator[Task]:
         place = f"row {file.index}"
         if not filled or (row[-1] == sheet.header[-1] and row[1:] == sheet.header[1:] != []):
             continue
-        if len(filled) == 1 and not any(row[at].strip() for at in figures if 0 < at < len(row)):
+        if len(filled) == 1 and not any(_cell(row, at) for at in figures if at):
             file.warn(place, "it has one cell, and is left out as a note")
         elif len(row) < width and len(row) <= max(figures, default=0):
             file.fault(place, f"it has {len(row)} cells for {width} columns; is it cut short?")
         elif len(row) > width and "".join(row[width:]).strip():
             file.fault(place, f"it has {len(row)} cells for {width} columns; quote such as 1,000")
+        elif not _cell(row, task_column) and not re.search(r"\d", "".join(row)):
+            file.warn(place, "it has no task and no number, and is left out as a note")
         elif _is_total(row, filled[0], task_column, judged):
             file.warn(place, "it is left out as a row of totals")
         else:
@@ -130,15 +132,19 @@ def _tasks(sheet: _Sheet, file: LedgerFile) -> Iterator[Task]:
             if "task" not in fields:
                 fields.pop("id", None)
             if task := records.task(fields, place, is_attempt=not file.options.verdicts_only):
-                _check_agreement(task, said, file)
+                if task.id:
+                    _check_agreement(task, said, file)
                 yield task
 
 
 def _is_total(row: list[str], first: str, task_column: int, judged: list[int]) -> bool:
-    task = row[task_column].strip() if task_column < len(row) else ""
-    if any(row[at].strip() not in ("", first) for at in judged if at < len(row)):
-        return False
-    return len(task) < 20 and bool(_TOTALS.fullmatch(word(task or first[:20])))
+    """A task may really be called "sum"; then it has a verdict or a kind."""
+    is_named_so = _TOTALS.fullmatch(_cell(row, task_column) or first.strip())
+    return bool(is_named_so) and all(_cell(row, at) in ("", first.strip()) for at in judged)
+
+
+def _cell(row: list[str], column: int) -> str:
+    return row[column].strip() if column < len(row) else ""
 
 
 def _check_agreement(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from datetime import datetime
@@ -20,6 +21,7 @@ from carrycost.readers.lines import MAX_LINE_BYTES
 
 MAX_DOCUMENT_BYTES = 2**30  # about ten million attempts; JSON Lines has no limit
 _APPENDED = b'{"version":1,'  # how every line that `Ledger` writes begins
+_DOCUMENT = re.compile(rb'\[|\{\s*[\r\n]\s*"')
 _UNDECODED = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
@@ -50,7 +52,8 @@ _decode_loosely = partial(json.loads, parse_float=Decimal)  # takes NaN, so that
 def read_json(file: LedgerFile, *, as_lines: bool) -> Iterator[Task]:
     with open(file.path, "rb") as stream:
         head = stream.read(2**16).removeprefix(BOM_UTF8).lstrip()
-    if as_lines or _opens_with_a_record(head):
+    is_indented = bool(_DOCUMENT.match(head))
+    if (as_lines and not is_indented) or _opens_with_a_record(head):
         yield from _lines(file)
     elif not head:
         file.fault("", "the file is empty")
@@ -62,7 +65,7 @@ def read_json(file: LedgerFile, *, as_lines: bool) -> Iterator[Task]:
 
 def _opens_with_a_record(head: bytes) -> bool:
     try:
-        record = _decode_loosely(head.partition(b"\n")[0])
+        record = _decode_loosely(head.splitlines()[0] if head else b"")
     except (ValueError, RecursionError):
         return head.startswith(_APPENDED + b'"task":')
     return isinstance(record, dict) and "tasks" not in map(field_of, record)
@@ -122,6 +125,9 @@ def _tasks(entries: list[Any], records: Records, file: LedgerFile) -> Iterator[T
                 file.fault(file.place(), _not_json(error))
                 continue
             fields = records.fields(record, file.place())
+            if "prices" in fields and not fields.keys() & {"task", "id"}:
+                records.heading(fields, file.place())
+                continue
             is_row = "task" in fields and "attempts" not in fields
             if type(record) is not dict or (task := records.task(fields, file.place())) is None:
                 continue
@@ -131,8 +137,10 @@ def _tasks(entries: list[Any], records: Records, file: LedgerFile) -> Iterator[T
 def _lines(file: LedgerFile) -> Iterator[Task]:
     records, file.unit = Records(file), "line"
     unfinished: tuple[str, str] | None = None  # torn, unless more lines follow
-    with open(file.path, "rb") as stream:
-        for file.index, line in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES), b""), 1):
+    # Latin-1 gives back the bytes as they are, cut at any kind of line end.
+    with open(file.path, encoding="latin-1") as stream:
+        for file.index, text in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES), ""), 1):
+            line = text.encode("latin-1")
             if unfinished and not line.isspace():
                 file.fault(*unfinished)
                 unfinished = None

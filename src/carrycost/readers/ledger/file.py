@@ -3,6 +3,7 @@
 import unicodedata
 from typing import NamedTuple
 
+from carrycost.content.printable import one_line
 from carrycost.model.task import Expense, Task
 from carrycost.pricing.rates import Period
 
@@ -84,4 +85,11 @@ class LedgerFile:
 
 def name_of(text: str) -> str:
     """Return an id or a label in the one spelling by which it is matched."""
-    return text.strip() if text.isascii() else unicodedata.normalize("NFC", text).strip()
+    if text.isascii() and text.isprintable() and " " not in text:
+        return text
+    return one_line(unicodedata.normalize("NFC", text))
+
+
+def inside(place: str, part: str) -> str:
+    """Return a place within a record: `tasks[2].attempts[0]`, or `line 3, attempts[0]`."""
+    return f"{place}{'.' if place.endswith(']') else ', '}{part}" if place else part

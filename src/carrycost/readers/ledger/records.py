@@ -23,7 +23,7 @@ from carrycost.readers.ledger.fields import (
     looks_billable,
     misspelt,
 )
-from carrycost.readers.ledger.file import ANY_MODEL, LedgerFile, name_of
+from carrycost.readers.ledger.file import ANY_MODEL, LedgerFile, inside, name_of
 from carrycost.wire.usage import FORMATS
 
 Fields = dict[str, Any]
@@ -128,14 +128,14 @@ class Records:
         if "attempts" in fields and not is_attempt:
             shared = self.defaults | {name: fields[name] for name in _INHERITED if name in fields}
             for index, record in enumerate(self.listed(fields, "attempts", place)):
-                inner = f"{place}.attempts[{index}]"
+                inner = inside(place, f"attempts[{index}]")
                 attempts += self._attempts(shared | self.fields(record, inner), inner)
         elif own or is_attempt:
             attempts = self._attempts(self.defaults | fields, place)
         accepted, case = fields.get("accepted", UNSET), fields.get("case", "")
         task = Task(identity, attempts, fields.get("kind"), accepted, fields.get("label"), case)
         for index, record in enumerate(self.listed(fields, "other_costs", place)):
-            inner = f"{place}.other_costs[{index}]"
+            inner = inside(place, f"other_costs[{index}]")
             self.expense(
                 self.fields(record, inner) | {"task": identity, "label": task.label}, inner
             )
@@ -143,13 +143,12 @@ class Records:
 
     def heading(self, fields: Fields, place: str = "") -> None:
         """Take what a ledger says for all its tasks."""
-        before = f"{place}." if place else ""
         self.defaults |= {name: fields[name] for name in _INHERITED if name in fields}
         if "prices" in fields:
-            self._prices(fields["prices"], f"{before}prices_usd_per_million")
+            self._prices(fields["prices"], inside(place, "prices_usd_per_million"))
         for name in ("other_costs", "deposits"):
             for index, record in enumerate(self.listed(fields, name, place)):
-                inner = f"{before}{name}[{index}]"
+                inner = inside(place, f"{name}[{index}]")
                 self.expense(self.fields(record, inner), inner, is_deposit=name == "deposits")
 
     def is_readable(self, version: object, place: str) -> bool:
@@ -179,7 +178,7 @@ class Records:
         usage = fields.get("usage")
         if isinstance(usage, dict) and "uncached_input" in usage:  # ours, not a provider's
             fields = {k: v for k, v in fields.items() if k not in PROVIDERS_OWN}
-            fields |= self.fields(usage, f"{place}.usage")
+            fields |= self.fields(usage, inside(place, "usage"))
         try:
             return make_attempts(fields)
         except ValueError as error:
