@@ -15,6 +15,7 @@ def deleted():
     """Two deleted logs: one request a day on December 1 to 3 in /shop, and four in /secret."""
     grow(grow(session("s1", 1).wait(days=1)).wait(days=1)).save(usual())
     session("s2", 4, "2026-11-01T10:00:00Z", cwd="/secret-plan").save(usual())
+    ClaudeLog("no-request").user().save(usual("secret-plan"))
     carrycost.profile(by="project")
     shutil.rmtree(usual())
 

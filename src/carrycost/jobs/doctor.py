@@ -11,7 +11,7 @@ from carrycost.jobs.history import History, LogOptions, Paths, open_history, pat
 from carrycost.jobs.hook_faults import hook_faults
 from carrycost.jobs.store import store_state
 from carrycost.pricing.catalog import catalog_date, catalog_version
-from carrycost.readers.survey import survey
+from carrycost.readers.survey import is_text, survey
 from carrycost.settings.layers import setting_files
 
 
@@ -37,7 +37,7 @@ def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
         audit.differences(),
         Prices(catalog_version(), newest, (today - newest).days, dict(audit.meter.unpriced)),
         setting_files(),
-        {path: survey(Path(path)) for path in path_names(paths) if _is_to_survey(path, history)},
+        {path: survey(Path(path)) for path in path_names(paths) if _is_to_survey(path)},
         [*(history.store.warnings if history.store else ()), *audit.meter.warnings()],
         store_state() if history.store else None,
         len(history.found.exports),
@@ -45,8 +45,8 @@ def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
     )
 
 
-def _is_to_survey(path: str, history: History) -> bool:
-    return os.path.isfile(path) and os.path.realpath(path) not in history.found.exports
+def _is_to_survey(path: str) -> bool:
+    return os.path.isfile(path) and is_text(Path(path))
 
 
 def _skipped(history: History) -> list[Skipped]:

@@ -71,7 +71,7 @@ class History:
     ) -> None:
         self.selection, self.zone, self.prices = selection, zone, prices
         self.read_options, self.store = reading.options, reading.store
-        self.exports: Exports | None = None  # where there are any, the logs are among them
+        self._exports: Exports | None = None
         self._reading, self._pool = reading, pool
         self._groups: list[list[Share]] = []
         self._share_out()
@@ -92,7 +92,7 @@ class History:
         That is only for a pure analysis, whose result holds no text from a log.
         """
         reckon = partial(_reckon, analysis, self.selection, self.prices)
-        if cache and self.store and not self.exports:
+        if cache and self.store and not self._exports:
             question = analysis, self.selection, self.prices.own, sorted(self.found.roots)
             return self._cached(partial(_pickled, reckon), Results(question))
         batches, count = self._batches()
@@ -116,6 +116,19 @@ class History:
             faults[_MAX_WARNED_LOGS:] = [f"and {more_logs:,} more; `carrycost doctor` lists them"]
         return [*(self.store.warnings if self.store else ()), *faults]
 
+    @contextmanager
+    def with_exports(self, agent: str | None) -> Iterator[None]:
+        """Have DuckDB deduplicate the found exports, and the logs along with them."""
+        from carrycost.store.exports.reading import open_exports
+
+        self._pool.start(len(self.found.exports))  # before DuckDB has threads and memory
+        groups = self._filled(lambda: share_out(self.entries, Selection()))
+        logs = (owned for group in groups for owned in batch_of(group).sessions())
+        period = self.selection.start, self.selection.end
+        with open_exports(self.found.exports, logs, agent, *period) as self._exports:
+            look_up(self.prices, self._exports.models, keep=bool(self.store))
+            yield
+
     def _share_out(self) -> None:
         models = (model for entry in self.entries for model in entry.models)
         look_up(self.prices, models, keep=bool(self.store))
@@ -136,8 +149,8 @@ class History:
         return retried(fill, reload)
 
     def _batches(self) -> tuple[Iterable[_Batch], int]:
-        if self.exports:
-            return self.exports.batches(), self.exports.count
+        if self._exports:
+            return self._exports.batches(), self._exports.count
         groups = self._filled(lambda: self._groups)
         return map(batch_of, groups), len(groups)
 
@@ -190,14 +203,7 @@ def open_history(
             raise NoLogsError(reading.found.why_empty(agent))
         history = History(reading, selection, zone, prices, pool)
         if reading.found.exports:
-            from carrycost.store.exports.reading import open_exports
-
-            pool.start(len(reading.found.exports))  # before DuckDB has threads and memory
-            everything = History(reading, Selection(), zone, prices, pool)._batches()[0]
-            logs = (owned for batch in everything for owned in batch.sessions())
-            exports = open_exports(reading.found.exports, logs, agent, *selection[:2])
-            history.exports = stack.enter_context(exports)
-            look_up(prices, history.exports.models, keep=bool(store))
+            stack.enter_context(history.with_exports(agent))
         yield history
 
 

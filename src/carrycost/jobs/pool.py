@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
+from carrycost.errors import CarrycostError
+
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
@@ -77,7 +79,7 @@ class Pool:
         work: Iterable[T],
         meanwhile: Callable[[], object] | None,
     ) -> Iterator[tuple[int, R]]:
-        from concurrent.futures import FIRST_COMPLETED, wait
+        from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 
         numbered = enumerate(work)
         # A list is in memory anyway, and workers must not run dry during `meanwhile`.
@@ -87,6 +89,11 @@ class Pool:
             meanwhile()
         while pending:
             for future in wait(pending, return_when=FIRST_COMPLETED).done:
+                if isinstance(future.exception(), BrokenExecutor):
+                    raise CarrycostError(
+                        "a worker process died, perhaps for lack of memory; "
+                        "set CARRYCOST_LOGS_WORKERS=1 to use none"
+                    )
                 yield pending.pop(future), future.result()
                 for number, batch in islice(numbered, 1):
                     pending[executor.submit(function, batch)] = number

@@ -83,11 +83,12 @@ def _forget(
     store: Store, selection: Selection, agent: str | None, dry_run: bool
 ) -> tuple[int, list[Row]]:
     rows = [row for row in store.rows() if agent in (None, row.agent)]
-    if selection != Selection():
-        rows = [row for row in rows if any(map(selection.may_pay, row.entry.outlines))]
+    # The path of a log without requests can still name the project.
+    empty = [Change([row], []) for row in rows if not row.entry.outlines]
+    rows = [row for row in rows if any(map(selection.may_pay, row.entry.outlines))]
     store.fill(rows)
     keys: set[str] = set()
-    changes = [Change([row], _rest(row, selection, keys)) for row in rows]
+    changes = [Change([row], _rest(row, selection, keys)) for row in rows] + empty
     if not dry_run:
         if changes:
             store.erase(changes)

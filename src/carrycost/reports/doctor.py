@@ -18,7 +18,7 @@ def print_checkup(checkup: Checkup) -> None:
     out = Terminal()
     _print_logs(out, checkup)
     for path, survey in checkup.files.items():
-        _print_survey(out, path, survey)
+        _print_survey(out, path, survey, is_unknown=checkup.logs.keys() <= {"mapped"})
     _print_skipped(out, checkup.skipped)
     _print_differences(out, checkup)
     if checkup.store:
@@ -52,7 +52,8 @@ def _print_logs(out: Terminal, checkup: Checkup) -> None:
     found = ", ".join(kinds + [counted(checkup.exports, "export")] * bool(checkup.exports))
     out.say(f"Logs: {found or 'none of a known agent'}", "bold")
     if found:
-        out.say(f"{total_cost(totals)} for {counted(totals.requests, 'request')}.", indent=2)
+        requests = counted(totals.requests + totals.requests_without_usage, "request")
+        out.say(f"{total_cost(totals)} for {requests}.", indent=2)
     for place in checkup.searched:
         state = counted(place.logs, "log") if place.exists else "not there"
         out.verbatim(f"  {state:>10}  {place.path}{f' ({place.agent})' if place.agent else ''}")
@@ -98,16 +99,19 @@ def _print_differences(out: Terminal, checkup: Checkup) -> None:
         out.say("A client also counts calls that it does not log, such as those for titles.", "dim")
 
 
-def _print_survey(out: Terminal, path: str, survey: Survey) -> None:
+def _print_survey(out: Terminal, path: str, survey: Survey, *, is_unknown: bool) -> None:
     out.say()
     out.verbatim(f"In {path}", "bold")
     out.say(f"{'The first ' * survey.partial}{counted(survey.records, 'record')}", indent=2)
-    _print_counts(out, survey.types)
+    for name, count in survey.types.items():
+        _print_counts(out, {name: count})
+        if is_unknown:
+            out.say(" ".join(survey.fields.get(name, ())), "dim", indent=13)
     out.say("Usage fields" if survey.usage_fields else "No usage fields", indent=2)
     _print_counts(out, survey.usage_fields)
     if survey.requests:
         named = f"by {survey.request_id}" if survey.request_id else "with no id of their own"
-        each = f"{survey.lines_per_request:g} lines each"
+        each = f"{survey.lines_per_request:g} line{'s' * (survey.lines_per_request != 1)} each"
         out.say(f"{counted(survey.requests, 'request')} {named}, {each}", indent=2)
     if join := survey.join:
         out.say(f"Calls join results by {join.call} = {join.result} ({join.matches:,}×)", indent=2)
@@ -115,6 +119,8 @@ def _print_survey(out: Terminal, path: str, survey: Survey) -> None:
         out.say("No id joins calls to results", indent=2)
     for reason, lines in survey.skipped.items():
         out.say(f"Skipped as {reason}: line {', '.join(map(str, lines))}", indent=2)
+    if is_unknown:
+        out.say("To read it, describe it in a file for --mapping; see docs/agents.md.", indent=2)
 
 
 def _print_counts(out: Terminal, counts: dict[str, int]) -> None:

@@ -157,6 +157,8 @@ class Store:
                 db.execute("BEGIN")
                 self._refuse_newer(db)
                 yield db if _version(db) else None
+        except FileNotFoundError:  # another run has just set it aside
+            raise OutdatedError(f"{self.path} keeps changing; try again") from None
         except (OSError, sqlite3.Error) as error:
             raise InputError(
                 f"{self.path}: cannot read the store ({error}); "

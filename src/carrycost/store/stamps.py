@@ -9,7 +9,7 @@ from zlib import crc32
 from carrycost import __version__
 
 READING_ROOMS = ("readers", "content", "wire", "model")
-RECKONING_ROOMS = ("jobs", "analysis", "budget", "content", "model")
+RECKONING_ROOMS = ("jobs", "analysis", "store", "budget", "digest", "content", "model")
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _rooms: dict[str, int] = {}
 

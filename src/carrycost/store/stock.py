@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from zlib import crc32
 
+from msgspec.structs import replace
+
 from carrycost.readers.discovery import Found, LogFile, usual_roots
 from carrycost.readers.file_stamp import file_stamp
 from carrycost.readers.reader import ReadOptions
@@ -49,11 +51,8 @@ class Stock:
         by_default = all(place.agent for place in found.places)
         is_usual = bool if by_default else _under(usual_roots())
         for file in found.files:
-            row, stamp, reading = (
-                current.pop(file.path, None),
-                _stamp(file),
-                self._reading(file.agent),
-            )
+            row = current.pop(file.path, None)
+            stamp, reading = _stamp(file), self._reading(file.agent)
             lasting = (row is not None and row.lasting) or is_usual(file.path)
             if row and (row.stamp, row.reading, row.lasting) == (stamp, reading, lasting):
                 self._live.append(row)
@@ -61,10 +60,12 @@ class Stock:
                 self._unread[file.path] = stamp, lasting, row
         sides = {side for file in found.files for side in file.sides}
         for row in (*current.values(), *(row for row in rows if row.retired)):
-            if row.path in sides:  # it is now read as a part of another log
-                self._changes.append(Change([row], []))
-            elif row.lasting and agent in (None, row.agent):
+            if not row.lasting or agent not in (None, row.agent):
+                continue
+            if row.entry.outlines and row.path not in sides:
                 self._keep(row)
+            else:  # it held no request, or is now read as a part of another log
+                self._changes.append(Change([row], []))
         return [file for file in found.files if file.path in self._unread]
 
     def add(self, file: LogFile, entry: Entry) -> None:
@@ -75,10 +76,8 @@ class Stock:
             change.old += self._superseded(entry)
         if old and old.lasting and (lost := _lost(old, row)):
             self._store.fill([old])
-            kept = Row(
-                old.path, old.agent, "", old.reading, True, True, remains(old.entry, lost, entry)
-            )
-            change.new.append(self._keep(kept))
+            rest = remains(old.entry, lost, entry)
+            change.new.append(self._keep(replace(old, stamp="", retired=True, entry=rest, id=0)))
         self._live.append(row)
         self._changes.append(change)
         self._has_new_passing |= not (lasting or old)
@@ -146,9 +145,8 @@ def _stamp(file: LogFile) -> str:
 
 
 def _reading(agent: str, options: ReadOptions) -> str:
-    mapping = (
-        crc32(Path(options.mapping).read_bytes()) if agent == "mapped" and options.mapping else 0
-    )
+    is_mapped = agent == "mapped" and options.mapping
+    mapping = crc32(Path(options.mapping).read_bytes()) if is_mapped else 0
     code = code_stamp(*READING_ROOMS)
     return f"{agent} {reader_for(agent).VERSION} {code} {options.bulk_min_chars} {mapping}"
 
