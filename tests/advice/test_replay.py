@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from carrycost.analysis.replay.digests import Digests
-from carrycost.analysis.replay.levers import EXPECTED, UNCHANGED, Levers
+from carrycost.analysis.replay.levers import EXPECTED, UNCHANGED, WORST, Levers
+from carrycost.analysis.replay.reach import Reach
 from carrycost.analysis.replay.script import script_of
 from carrycost.analysis.replay.session import Surroundings, replay
+from carrycost.analysis.replay.surprises import surprises_of
 from carrycost.analysis.replay.traffic import tally_traffic
 from carrycost.budget.policy import Policy
 from carrycost.jobs.history import open_history
@@ -81,6 +83,21 @@ def test_plain_cache_is_replayed_to_the_cent_with_nothing_carried_over(saved, st
 
     assert prediction.replayed_cost == prediction.predicted_cost == prediction.billed_cost
     assert prediction.carried_over_cost == 0
+
+
+def test_leaving_out_levers_that_cannot_touch_a_session_changes_no_outcome(real_data):
+    with open_history(real_data / "logs", workers=1, no_store=True) as history:
+        bills = [bill for bill in history.bills() if len(bill.session.requests) < 60]
+    surroundings = Surroundings(tally_traffic(bills).traffic(), Digests())
+    mixed = Levers(ttl="1h", subagent_ttl="5m", compact_at=60_000, steady_prefix=True)
+    for bill in bills:
+        surprises = surprises_of(bill, script := script_of(bill))
+        for levers in (mixed, Levers(ttl="5m", drop_repeats=True, compact_before_pause=True)):
+            narrowed = Reach(script, surprises).narrow(levers, WORST)
+
+            assert replay(script, surprises, *narrowed, surroundings) == replay(
+                script, surprises, levers, WORST, surroundings
+            )
 
 
 def test_miss_that_nothing_explains_is_a_row_of_its_own(saved):

@@ -1,5 +1,7 @@
 """A session as its cache saw it: what each prompt kept of the one before, and when."""
 
+from functools import lru_cache
+
 from msgspec import Struct
 
 from carrycost.analysis.bill import Bill
@@ -79,6 +81,12 @@ def ttl_of(request: Request, inherited: int = 0) -> int:
     elif inherited:
         return inherited
     return cache_rules(request.model).ttls[0].milliseconds
+
+
+@lru_cache(maxsize=256)
+def ttl_name(model: str, milliseconds: int) -> str:
+    """Return the provider's name for one of the model's TTLs, and "" for any other."""
+    return next((t.name for t in cache_rules(model).ttls if t.milliseconds == milliseconds), "")
 
 
 def _common(below: list[int], one: int, other: int) -> int:

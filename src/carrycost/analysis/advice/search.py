@@ -6,7 +6,7 @@ from heapq import merge
 from typing import NamedTuple
 
 from carrycost.analysis.advice.candidates import Candidate
-from carrycost.analysis.replay.levers import BEST, WORST, Levers
+from carrycost.analysis.replay.levers import BEST, UNCHANGED, WORST, Levers
 from carrycost.analysis.replay.outcome import Outcome
 from carrycost.analysis.replay.trials import BASELINE, Results, Trial
 
@@ -36,40 +36,39 @@ class Chosen(NamedTuple):
 
 
 def choose(candidates: Sequence[Candidate], run: Run, floor: int) -> Chosen:
-    """Agents share no request, so each round takes one change for each of them."""
+    """Agents share no request, so each round takes one change for each of them.
+
+    A round is one pass over the history, which also finds the ranges of the last round's choices.
+    """
     made: defaultdict[str, Levers] = defaultdict(Levers)
-    results = first = run([BASELINE, *_trials(candidates, made)])
+    results = Results()
     choices: list[Choice] = []
     passed: list[Choice] = []
     for round_number in range(_MOST_CHOICES + 1):
-        tried = [_choice(one, made[one.agent], results, first) for one in candidates]
+        starts = [(Trial(made[one.agent], agent=one.agent), one) for one in candidates]
+        starts += [(start, one.candidate) for one in choices for start in _extremes(one)]
+        wanted = [BASELINE, *(t for start, one in starts for t in (start, start.plus(one.levers)))]
+        if new := [trial for trial in wanted if trial not in results.outcomes]:
+            results.merge(run(new))
+        tried = [_choice(one, made[one.agent], results) for one in candidates]
         good = [one for one in tried if one.saving >= floor and round_number < _MOST_CHOICES]
         passed += [one for one in tried if one not in good]
+        if not good:
+            break
         for agent in dict.fromkeys(one.candidate.agent for one in good):
             best = _best([one for one in good if one.candidate.agent == agent])
             choices.append(best)
             made[agent] |= best.candidate.levers
         candidates = [one.candidate for one in good if not _is_among(one, choices)]
-        if not candidates:
-            break
-        results = run(_trials(candidates, made))
-    choices = _ranked(_with_ranges(choices, run, first))
-    return Chosen(choices, _one_of_each(passed, choices), first.error)
+    ranked = _ranked([_with_range(choice, results) for choice in choices])
+    return Chosen(ranked, _one_of_each(passed, choices), results.error)
 
 
-def _trials(candidates: Sequence[Candidate], made: dict[str, Levers]) -> list[Trial]:
-    return [
-        Trial(levers, agent=one.agent)
-        for one in candidates
-        for levers in (made[one.agent], made[one.agent] | one.levers)
-    ]
-
-
-def _choice(candidate: Candidate, after: Levers, results: Results, first: Results) -> Choice:
+def _choice(candidate: Candidate, after: Levers, results: Results) -> Choice:
     agent, levers = candidate.agent, candidate.levers
     saving = results.saving(Trial(after, agent=agent), levers)
-    alone = first.saving(Trial(Levers(), agent=agent), levers)
-    return Choice(candidate, after, saving, alone, first.outcomes[Trial(levers, agent=agent)])
+    alone = results.saving(Trial(UNCHANGED, agent=agent), levers)
+    return Choice(candidate, after, saving, alone, results.outcomes[Trial(levers, agent=agent)])
 
 
 def _best(tried: list[Choice]) -> Choice:
@@ -82,24 +81,14 @@ def _is_among(choice: Choice, others: list[Choice]) -> bool:
     return any(choice.candidate.is_variant_of(other.candidate) for other in others)
 
 
-def _with_ranges(choices: list[Choice], run: Run, first: Results) -> list[Choice]:
-    if not choices:
-        return []
-    starts = [[Trial(c.after, look, c.candidate.agent) for look in (BEST, WORST)] for c in choices]
-    results = run(
-        [
-            trial
-            for choice, pair in zip(choices, starts, strict=True)
-            for start in pair
-            for trial in (start, start.plus(choice.candidate.levers))
-        ]
-    )
-    ranged = []
-    for choice, pair in zip(choices, starts, strict=True):
-        savings = [results.saving(start, choice.candidate.levers) for start in pair]
-        low, high = first.saving_range([choice.saving, *savings])
-        ranged.append(choice._replace(low=low, high=high))
-    return ranged
+def _extremes(choice: Choice) -> list[Trial]:
+    return [Trial(choice.after, outlook, choice.candidate.agent) for outlook in (BEST, WORST)]
+
+
+def _with_range(choice: Choice, results: Results) -> Choice:
+    savings = [results.saving(start, choice.candidate.levers) for start in _extremes(choice)]
+    low, high = results.saving_range([choice.saving, *savings])
+    return choice._replace(low=low, high=high)
 
 
 def _ranked(choices: list[Choice]) -> list[Choice]:

@@ -10,9 +10,8 @@ from carrycost.analysis.replay.levers import LONG_PAUSE
 from carrycost.analysis.replay.sizes import repeats
 from carrycost.analysis.replay.traffic import TrafficTally
 from carrycost.analysis.sources import Tally
-from carrycost.analysis.trace import Trace, trace_of
+from carrycost.analysis.trace import Trace, trace_of, ttl_name
 from carrycost.budget.cache import MINUTE
-from carrycost.budget.cache_rules import cache_rules
 from carrycost.model.session import Role
 
 # Below 100,000 tokens the fixed prefix, a summary and the files in hand leave little room to work.
@@ -80,9 +79,8 @@ class Facts:
             if (gap := gap_before(trace, index) or 0) > SHORT_PAUSE:
                 self.pauses[gap > LONG_PAUSE] += 1
         for (model, role, ttl), count in kinds.items():
-            name = next((t.name for t in cache_rules(model).ttls if t.milliseconds == ttl), "")
             self.models[model] += count
-            self.ttls[role is Role.SUBAGENT, name] += count
+            self.ttls[role is Role.SUBAGENT, ttl_name(model, ttl)] += count
 
 
 class Survey:

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 from carrycost.analysis.sources import SourceKey
 from carrycost.budget.cache import HOUR
 from carrycost.budget.policy import Policy
+from carrycost.model.session import Role
 
 AUTO = "auto"  # as the budget library chooses
 TTLS = ("5m", "1h", "30m", "12h", AUTO)
@@ -32,6 +33,9 @@ class Levers(Struct, frozen=True):
     def __or__(self, other: "Levers") -> "Levers":
         pairs = zip(structs.astuple(self), structs.astuple(other), strict=True)
         return Levers(*(a | b if isinstance(a, frozenset) else a or b for a, b in pairs))
+
+    def ttl_for(self, role: Role) -> str | None:
+        return (role is Role.SUBAGENT and self.subagent_ttl) or self.ttl
 
     def model_for(self, logged: str) -> str:
         return self.model if self.model and self.replaced_model in logged.lower() else logged

@@ -7,7 +7,7 @@ from carrycost.budget.cache import HOUR, Breakpoint, PrefixCache, Prompt
 from carrycost.budget.cache_rules import cache_rules
 from carrycost.budget.ttl import TtlChooser
 from carrycost.content.family import billed_per_estimate
-from carrycost.model.session import Request, Role
+from carrycost.model.session import Request
 from carrycost.model.usage import Usage
 from carrycost.pricing.rates import UNKNOWN
 
@@ -31,8 +31,7 @@ class Route:
         card = script.prices.card(self.model) if self.model != logged else None
         self.window = card.context_window if card else None
         most, pays_for_writes = script.habit
-        wanted = (request.role is Role.SUBAGENT and levers.subagent_ttl) or levers.ttl
-        wanted = wanted or (AUTO if levers.policy and most == 0 else None)
+        wanted = levers.ttl_for(request.role) or (AUTO if levers.policy and most == 0 else None)
         self._chooser = TtlChooser(rules) if wanted == AUTO else None
         self._ttl = next((ttl.milliseconds for ttl in rules.ttls if ttl.name == wanted), 0)
         other_cache = cache_rules(logged).ttls != rules.ttls

@@ -2,20 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from statistics import median
 from typing import NamedTuple
 
-from msgspec import structs
-
 from carrycost.analysis.bill import Bill
-from carrycost.analysis.replay.levers import EXPECTED, LONG_PAUSE, UNCHANGED, Levers, Outlook
+from carrycost.analysis.replay.levers import EXPECTED, UNCHANGED, Levers, Outlook
 from carrycost.analysis.replay.outcome import Outcome
-from carrycost.analysis.replay.script import Script, script_of
+from carrycost.analysis.replay.reach import Reach
+from carrycost.analysis.replay.script import script_of
 from carrycost.analysis.replay.session import Surroundings, replay
-from carrycost.analysis.replay.sizes import repeats
 from carrycost.analysis.replay.surprises import surprises_of
-from carrycost.analysis.sources import SourceKey, source_key
 
 
 class Trial(NamedTuple):
@@ -78,11 +74,11 @@ def run_trials(
         if not own:
             continue
         script = script_of(bill)
-        surprises, reach = surprises_of(bill, script), _Reach(script)
+        surprises = surprises_of(bill, script)
+        reach = Reach(script, surprises)
         done: dict[tuple[Levers, Outlook], Outcome] = {}
         for trial in own:
-            levers = reach.narrow(trial.levers, trial.outlook)
-            key = levers, trial.outlook if levers != UNCHANGED else EXPECTED
+            key = reach.narrow(trial.levers, trial.outlook)
             if key not in done:
                 done[key] = replay(script, surprises, *key, surroundings)
             results.outcomes[trial].merge(done[key])
@@ -90,44 +86,3 @@ def run_trials(
                 billed = sum(charge.cost or 0 for charge in bill.charges())
                 results.note(bill.session.id, billed, done[key].cost)
     return results
-
-
-class _Reach:
-    """Most levers leave most sessions as they are, and those replays need not be repeated."""
-
-    def __init__(self, script: Script) -> None:
-        self._script = script
-
-    def narrow(self, levers: Levers, outlook: Outlook) -> Levers:
-        """Return the levers without those that cannot touch this session."""
-        may_grow = levers.model or outlook.asks_again or levers.policy or levers.steady_prefix
-        compacts = levers.compact_at and (may_grow or self._longest > levers.compact_at)
-        return structs.replace(
-            levers,
-            digest=levers.digest and levers.digest & self._sources,
-            drop=levers.drop and levers.drop & self._sources,
-            drop_repeats=levers.drop_repeats and self._has_repeats,
-            compact_at=levers.compact_at if compacts else None,
-            compact_before_pause=levers.compact_before_pause
-            and (outlook.compacts_in_vain or self._has_long_pause),
-        )
-
-    @cached_property
-    def _sources(self) -> frozenset[SourceKey]:
-        return frozenset(map(source_key, self._script.layout.items))
-
-    @cached_property
-    def _longest(self) -> int:
-        return max(self._script.layout.end)
-
-    @cached_property
-    def _has_repeats(self) -> bool:
-        return any(True for _ in repeats(self._script.layout))
-
-    @cached_property
-    def _has_long_pause(self) -> bool:
-        links, requests = self._script.links, self._script.session.requests
-        return any(
-            request.parent >= 0 and link.time - links[request.parent].time > LONG_PAUSE
-            for link, request in zip(links, requests, strict=True)
-        )
