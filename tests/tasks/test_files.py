@@ -36,6 +36,9 @@ SAVED = {
     "title.csv": f"Costs, December\n\n{HEADER}\n,,,,tokens,tokens,tokens,tokens\n{ROWS},,,\nNote\n",
     "words.csv": "Task ID,Kind,Accepted?,Model,Uncached input (tokens),Cache Write,cacheRead,"
     f"Output tokens\n{ROWS}",
+    "texts.csv": "task,prompt,task_id"
+    + HEADER.removeprefix("task")
+    + "".join(f"\nReview,Be brief,{row}" for row in ROWS.splitlines()),
     "total.csv": f"{CSV}Total,,,,25008,40000,85000,2501\n",
     "header-again.csv": CSV.replace("code-review-b", f"{HEADER}\ncode-review-b"),
     "commas.csv": CSV.replace("10000", '"10,000"').replace("45000", "4.5E+04"),
@@ -187,6 +190,11 @@ def test_every_bad_row_is_listed_by_the_spreadsheets_number():
 def test_a_broken_file_gets_one_message_with_the_cause(name, text, cause):
     (fault,) = faults(save(name, text))
     assert cause in fault
+
+
+def test_an_absurd_exponent_costs_no_time():
+    text = '{"task": "a", "accepted": true, "output": 1, "cost": 1e-999999999}\n'
+    assert tasks.report(save("a.jsonl", text)).work_cost == 0
 
 
 def test_another_encoding_is_named(home):

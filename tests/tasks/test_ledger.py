@@ -88,6 +88,18 @@ def test_a_verdict_needs_one_known_task(ledger):
     assert [line.accepted for line in tasks.report(ledger.path).tasks] == [True, None]
 
 
+def test_a_ledger_named_in_place_of_a_task_is_refused(cli):
+    result = cli("tasks", "accept", document(worked_example()), "code-review-b")
+    assert (result.exit_code, "--ledger" in result.stderr) == (2, True)
+
+
+def test_answers_that_a_gateway_gives_one_id_all_count(ledger):
+    with ledger.task("a") as task:
+        for _ in range(2):
+            task.record({"id": "same", **START["message"]}, "anthropic")
+    assert tasks.report(ledger.path).pending_cost == D("0.006")
+
+
 def test_a_json_document_is_never_appended_to():
     path = document(worked_example())
     before = path.read_bytes()

@@ -12,8 +12,9 @@ from typing import Any, get_args
 import msgspec
 
 from carrycost.errors import InputError, require_one_of
-from carrycost.model.task import LEDGER_VERSION, Attempt, TaskKind
+from carrycost.model.task import LEDGER_VERSION, TaskKind
 from carrycost.model.usage import Terms, Tier, Usage
+from carrycost.readers.ledger.as_json import holds_lines
 from carrycost.readers.ledger.file import name_of
 from carrycost.readers.ledger.values import money
 from carrycost.store.append import append_line
@@ -40,7 +41,7 @@ class Ledger:
     ) -> None:
         self.path = os.path.abspath(os.path.expanduser(path))
         self._label, self._sync = label, sync
-        if os.path.splitext(self.path)[1].lower() in (".csv", ".tsv") or _is_document(self.path):
+        if not _takes_lines(self.path):
             raise InputError(f"{path}: only a JSON Lines ledger can be added to; use a .jsonl file")
         os.makedirs(os.path.dirname(self.path), exist_ok=True)
 
@@ -114,7 +115,7 @@ class OpenTask:
         self._facts = {"kind": None if kind == "work" else kind, "case": case}
         self._has_verdict = kind != "work"
         self._lock = threading.Lock()
-        self._from_wrapper: Counter[str] = Counter()  # by response id
+        self._recorded: Counter[tuple[str, bool]] = Counter()
         self._streams: set[_Watched] = set()
 
     def record(
@@ -180,23 +181,22 @@ class OpenTask:
         self._ledger._append(self.id, self._label, cost)
 
     def _metered(self, billed: Billed, *, retry: bool = False) -> None:
-        with self._lock:
-            self._from_wrapper[billed.id] += 1
-        self._write(billed, retry)
+        if self._is_news(billed.id, by_wrapper=True):
+            self._write(billed, retry)
 
     def _record_once(self, billed: Billed, model: str | None, retry: bool) -> None:
+        if self._is_news(billed.id, by_wrapper=False):
+            self._write(msgspec.structs.replace(billed, model=billed.model or model or ""), retry)
+
+    def _is_news(self, response_id: str, *, by_wrapper: bool) -> bool:
+        """A wrapped client and the app may both record a call. An id alone proves no repeat."""
         with self._lock:
-            if billed.id and self._from_wrapper[billed.id]:
-                self._from_wrapper[billed.id] -= 1
-                return
-        self._write(msgspec.structs.replace(billed, model=billed.model or model or ""), retry)
+            self._recorded[response_id, by_wrapper] += 1
+            ours, theirs = (self._recorded[response_id, by] for by in (by_wrapper, not by_wrapper))
+        return not response_id or ours > theirs
 
     def _write(self, billed: Billed, retry: bool) -> None:
-        try:
-            records = msgspec.to_builtins(attempts_of(billed, None, retry=retry))
-            msgspec.convert(records, list[Attempt])  # what could not be read back is not written
-        except (ValueError, TypeError) as error:
-            raise InputError(f"this usage cannot be recorded: {error}") from None
+        records = msgspec.to_builtins(attempts_of(billed, None, retry=retry))
         self._ledger._append(self.id, self._label, *(self._facts | one for one in records))
 
     def _close(self, *, failed: bool) -> None:
@@ -248,13 +248,8 @@ def _amount(dollars: Dollars) -> Decimal:
         raise InputError(f"the amount is {dollars!r}; {error}") from None
 
 
-def _is_document(path: str) -> bool:
-    """Say whether the file holds anything but lines of JSON, which a new line would spoil."""
-    try:
-        with open(path, "rb") as file:
-            line = file.readline(2**16).lstrip(b"\xef\xbb\xbf").strip()
-    except FileNotFoundError:
+def _takes_lines(path: str) -> bool:
+    """A line added to a CSV or to a JSON document would spoil it."""
+    if path.lower().endswith((".csv", ".tsv")):
         return False
-    if path.lower().endswith((".jsonl", ".ndjson")) or line.startswith(b'{"version":1,"task"'):
-        return False
-    return bool(line) and not (line.endswith(b"}") and b'"tasks"' not in line)
+    return not (os.path.exists(path) and os.path.getsize(path)) or holds_lines(path)

@@ -118,14 +118,14 @@ def _ledgers_at(path: str, options: TaskOptions) -> list[str]:
     """Return the ledgers that a path stands for, or none if it holds logs."""
     if not os.path.isfile(path) and not os.path.isdir(path):
         raise InputError(f"{path}: a ledger is read more than once, so save it to a file first")
-    if harbor.holds_trials(path):
+    is_for_logs = any(options.get(name) for name in _FOR_LOGS_ONLY)
+    if not is_for_logs and harbor.holds_trials(path):
         return [path]
     if options.get("mapping") or discover([path]).files:
         return []
     if os.path.isfile(path):
         return [path]
     names = sorted(name for name in os.listdir(path) if name.lower().endswith(_LEDGER_NAMES))
-    is_for_logs = any(options.get(name) for name in _FOR_LOGS_ONLY)
     return [] if is_for_logs else [os.path.join(path, name) for name in names]
 
 

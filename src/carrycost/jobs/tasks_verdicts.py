@@ -130,6 +130,9 @@ def _judge(
     if not all(names):
         raise InputError("a task's id cannot be empty")
     if path is None:
+        for name in names:
+            if name.lower().endswith((".jsonl", ".json", ".csv")) and os.path.isfile(name):
+                raise InputError(f"{name} is a file, not a task; pass it with --ledger")
         private_folder()
     else:
         _require_tasks(os.path.expanduser(path), names, label)

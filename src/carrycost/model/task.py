@@ -11,6 +11,7 @@ from carrycost.model.usage import Tier
 LEDGER_VERSION = 1
 MAX_COUNT = 10**15  # tokens or requests in one record; more than any provider serves in a year
 MAX_DOLLARS = Decimal(10**12)
+COST_PLACES = 15  # beyond these a stated cost holds only a float's noise
 
 TaskKind = Literal["work", "healthcheck"]
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]

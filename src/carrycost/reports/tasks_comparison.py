@@ -89,14 +89,17 @@ def _tables(comparison: Comparison) -> Iterator[Table]:
     numbers = [Column(title, True) for title in ("before", "after", "effect")]
     if comparison.factors:
         rows = []
+        # Four digits of the cost itself; an effect below them is no effect to a person.
+        places = max(2, 3 - max(side.cost_per_accepted or Decimal(0) for side in sides).adjusted())
         for factor in comparison.factors:
             name, show = _FACTORS[factor.name]
-            rows.append([name, *map(show, sides), _signed(factor.cost_change)])
-        rows.append(["cost per accepted task", *map(_cost, sides), _signed(comparison.cost_change)])
+            rows.append([name, *map(show, sides), _signed(round(factor.cost_change, places))])
+        whole = round(comparison.cost_change or Decimal(0), places)
+        rows.append(["cost per accepted task", *map(_cost, sides), _signed(whole)])
         yield Table([Column("cause"), *numbers], rows)
     if grown := comparison.sources[:_SOURCES_SHOWN]:
         rows = [
-            [one.id, money(one.before), money(one.after), _signed(one.cost_change), one.name]
+            [one.id, money(one.before, 3), money(one.after, 3), _signed(one.cost_change), one.name]
             for one in grown
         ]
         yield Table([Column("id", True), *numbers, Column("source that grew")], rows)

@@ -3,6 +3,9 @@
 from datetime import datetime
 from decimal import Decimal
 
+import msgspec
+
+from carrycost.errors import InputError
 from carrycost.model.task import Attempt
 from carrycost.model.usage import Usage
 from carrycost.wire.usage_fields import Billed
@@ -10,6 +13,15 @@ from carrycost.wire.usage_fields import Billed
 
 def attempts_of(billed: Billed, time: datetime | None, *, retry: bool) -> list[Attempt]:
     """Return the request, then each server-side pass, which may have another model's rates."""
+    try:
+        attempts = _unchecked(billed, time, retry)
+        # The checks of reading a ledger, so that nothing unreadable is ever written.
+        return msgspec.convert(msgspec.to_builtins(attempts), list[Attempt])
+    except (ValueError, TypeError) as error:
+        raise InputError(f"this usage is impossible: {error}") from None
+
+
+def _unchecked(billed: Billed, time: datetime | None, retry: bool) -> list[Attempt]:
     request = _attempt(billed, billed.model, billed.usage, time, retry)
     request.cost = Decimal(0) if billed.free else billed.cost
     request.partial = not billed.final and request.cost is None

@@ -18,7 +18,7 @@ from carrycost.analysis.tasks.tally import (
     milliseconds,
 )
 from carrycost.model.money import to_units
-from carrycost.model.task import Attempt, Task
+from carrycost.model.task import COST_PLACES, Attempt, Task
 from carrycost.model.usage import STANDARD, Terms, Usage
 from carrycost.pricing.book import PriceBook
 from carrycost.pricing.names import model_name
@@ -118,8 +118,8 @@ class LedgerTally:
                 0,
                 one.web_searches,
             )
-            if (uncached is None or output is None or one.partial) and one.cost is None:
-                is_missing = uncached is None and output is None and not usage.prompt
+            if one.partial or ((uncached is None or output is None) and one.cost is None):
+                is_missing = uncached is output is one.cost is None and not usage.prompt
                 self._doubt(task, one, file.at(file.place(index)), is_missing)
                 if is_missing:
                     continue
@@ -132,7 +132,7 @@ class LedgerTally:
             else:
                 rates = _rates_of_several(book, model, time, usage, terms, requests)
             if one.cost is not None:
-                cost = to_units(one.cost)
+                cost = to_units(round(one.cost, COST_PLACES))
                 _charge_stated(task, usage, rates or _USUAL_RATES, cost)
             else:
                 cost = task.charge(usage, rates)

@@ -31,7 +31,7 @@ def read_ledger(file: LedgerFile) -> Iterator[Task]:
         if head.startswith("PK\x03\x04"):
             file.fault("", "this is a workbook or an archive; save the sheet as CSV")
         elif head.startswith("{") or extension in (".json", ".jsonl", ".ndjson"):
-            yield from read_json(file, as_lines=extension in (".jsonl", ".ndjson"))
+            yield from read_json(file)
         else:
             yield from read_csv(file)
     except UnicodeError:

@@ -19,7 +19,7 @@ _SEPARATORS = ",;\t|"
 _MAX_ROWS_ABOVE_HEADER = 50
 _MAX_COLUMNS = 1000
 _TOTALS = re.compile(r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|average|合計):?", re.IGNORECASE)
-_TASK_COLUMNS = ("id", "session", "session_id", "branch", "ticket", "pull_request", "pr")
+_TASK_COLUMNS = ("id", "task_name", "session", "session_id", "branch", "ticket", "pull_request")
 _EXAMPLE = "task,accepted,model,uncached_input,cache_write,cache_read,output"
 
 

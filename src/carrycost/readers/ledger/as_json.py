@@ -49,18 +49,26 @@ _decode_task = msgspec.json.Decoder(Task).decode
 _decode_loosely = partial(json.loads, parse_float=Decimal)  # takes NaN, so that it gets a place
 
 
-def read_json(file: LedgerFile, *, as_lines: bool) -> Iterator[Task]:
-    with open(file.path, "rb") as stream:
-        head = stream.read(2**16).removeprefix(BOM_UTF8).lstrip()
-    is_indented = bool(_DOCUMENT.match(head))
-    if (as_lines and not is_indented) or _opens_with_a_record(head):
+def read_json(file: LedgerFile) -> Iterator[Task]:
+    if holds_lines(file.path):
         yield from _lines(file)
-    elif not head:
+    elif not _head(file.path):
         file.fault("", "the file is empty")
     elif os.path.getsize(file.path) > MAX_DOCUMENT_BYTES:
         file.fault("", f"a JSON ledger has at most {MAX_DOCUMENT_BYTES:,} bytes; use JSON Lines")
     else:
         yield from _document(file)
+
+
+def holds_lines(path: str) -> bool:
+    """Say whether a file is JSON Lines: by its name, unless its content shows otherwise."""
+    head, is_named_so = _head(path), path.lower().endswith((".jsonl", ".ndjson"))
+    return (is_named_so and not _DOCUMENT.match(head)) or _opens_with_a_record(head)
+
+
+def _head(path: str) -> bytes:
+    with open(path, "rb") as stream:
+        return stream.read(2**16).removeprefix(BOM_UTF8).lstrip()
 
 
 def _opens_with_a_record(head: bytes) -> bool:

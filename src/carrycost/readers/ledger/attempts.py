@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from carrycost.model.task import MAX_COUNT, Attempt
-from carrycost.readers.ledger.fields import FIGURES, PROVIDERS_OWN
+from carrycost.model.task import Attempt
+from carrycost.readers.ledger.fields import COUNTS, FIGURES, PROVIDERS_OWN
 from carrycost.wire.usage import FORMATS, Billed, read_bare_usage, read_response
 from carrycost.wire.usage_attempts import attempts_of
 from carrycost.wire.usage_fields import rest
@@ -23,12 +23,10 @@ def make_attempts(fields: dict[str, Any]) -> list[Attempt]:
     if not PROVIDERS_OWN.isdisjoint(fields) and (billed := _billed(fields)):
         attempts = attempts_of(billed, stated.get("time"), retry=stated.get("retry", False))
         for name, value in stated.items():
-            if name != "model":
+            if name != "model" and name not in COUNTS:
                 setattr(attempts[0], name, value)
         for attempt in attempts:
             attempt.model = attempt.model or stated.get("model", "")
-            if max(attempt.uncached_input or 0, attempt.output or 0) > MAX_COUNT:
-                raise ValueError(f"a count is at most {MAX_COUNT:,}")
         return attempts
     if "cache_write" not in stated:
         parts = [fields.get(f"cache_write_{ttl}", 0) for ttl in ("5m", "1h", "12h")]

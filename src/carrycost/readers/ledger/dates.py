@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 _RULE = "write a date such as 2026-12-01 or 2026-12-01T09:30:00Z"
@@ -23,9 +22,11 @@ _MAX_CHARS = 64
 def moment(value: object, order: Callable[[], str]) -> datetime:
     """`order` gives "dmy" or "mdy" for a date such as 01/02/2026, or "" if nothing tells."""
     text = str(value).strip()[: _MAX_CHARS + 1]
-    with suppress(ValueError):
+    try:
         if not text.isdecimal() or len(text) == len("20261201"):
             return datetime.fromisoformat(text)
+    except ValueError:
+        pass
     text = unicodedata.normalize("NFKC", text).lower()
     if re.fullmatch(r"\d+(?:[.,]\d+)?", text):
         return _numbered(float(text.replace(",", ".")))

@@ -22,7 +22,7 @@ FIGURES = frozenset((*COUNTS, "cost"))
 PROVIDERS_OWN = frozenset(("usage", "response", "events"))
 
 _ALIASES = {
-    "task": "task_id task_name",
+    "task": "task_id",
     "id": "attempt_id attempt",
     "response_id": "request_id",
     "kind": "task_kind task_type",
@@ -37,10 +37,10 @@ _ALIASES = {
     "name": "item",
     "format": "usage_format",
     "uncached_input": "uncached input_uncached",
-    "input": "prompt",
+    "input": "prompt_tokens",
     "cache_write": "cache_writes cache_creation cache_creation_input cache_write_input",
     "cache_read": "cache_reads cached cached_input cache_read_input input_cached",
-    "output": "completion",
+    "output": "completion_tokens",
     "prices": "prices_usd_per_million",
 }
 _OTHERS = "case fast regional partial version attempts tasks other_costs deposits"

@@ -38,6 +38,8 @@ _TIERS = {"default": "standard", **{tier: tier for tier in get_args(Tier)}}
 _TTLS = {"5m": "5m", "30m": "5m", "1h": "1h", "60m": "1h", "12h": "12h"}
 _FORMATS = {values.word(name): name for name in FORMATS}
 _TEXTS = ("task", "id", "response_id", "label", "case", "model", "name")
+# Of `task` and `task_id` the id serves; of a date and a timestamp, say, the first.
+_ONE_SERVES = ("task", "time", "id", "name", "model")
 _INHERITED = ("model", "format", "time", "tier", "ttl")
 
 
@@ -89,12 +91,13 @@ class Records:
     def names(self, keys: list[str], place: str) -> list[str]:
         """Return the field of each key, and "" for one that is ignored."""
         names = [field_of(key) for key in keys]
+        given = set(names)
         for index, (key, name) in enumerate(zip(keys, names, strict=True)):
-            if name in ("time", "id") and name in names[:index]:
-                names[index] = ""  # a start and an end, or a number and an id: the first serves
+            if name in _ONE_SERVES and name in names[:index]:
+                names[names.index(name) if values.word(key) == "task_id" else index] = ""
             elif name and name in names[:index]:
                 self._file.fault(place, f"{name} is given twice, also as {shown(key)}; remove one")
-            elif not name and (meant := misspelt(key)) and meant not in names:
+            elif not name and (meant := misspelt(key)) and meant not in given:
                 self._file.fault(place, f"unknown field {shown(key)}; did you mean {meant}?")
             elif not name and looks_billable(key) and not self._file.options.verdicts_only:
                 self._file.warn("", f"{shown(key)} is not a ledger's field, and is ignored")

@@ -7,7 +7,7 @@ from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from typing import TypeVar
 
-from carrycost.model.task import MAX_COUNT, MAX_DOLLARS
+from carrycost.model.task import COST_PLACES, MAX_COUNT, MAX_DOLLARS
 
 T = TypeVar("T")
 
@@ -20,7 +20,6 @@ _GROUPED = {
     ",": re.compile(r"-?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
 }
 _EITHER_WAY = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
-_COST_PLACES = Decimal("1e-15")  # beyond this a stated cost holds only a float's noise
 
 _YES = "true yes y 1 1.0 x ✓ ✔ ✅ wahr vrai verdadero"
 _NO = "false no n 0 0.0 ✗ ✘ ❌ falsch faux falso"
@@ -77,7 +76,7 @@ def money(value: object, point: Callable[[str], str]) -> Decimal:
         raise ValueError("an amount cannot be negative")
     if amount > MAX_DOLLARS:
         raise ValueError(f"an amount is at most {MAX_DOLLARS:,} dollars")
-    return Decimal(f"{amount.quantize(_COST_PLACES).normalize():f}")
+    return Decimal(f"{round(amount, COST_PLACES).normalize():f}")
 
 
 def decimal_mark(value: str) -> str:
