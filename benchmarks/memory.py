@@ -3,7 +3,8 @@ at the published rates of 1 December 2026. The baseline sends the very same requ
 model with no caching.
 
 Speed: the median time of `recall` for a random user, with the two sizes of store taking turns.
-Each user has 2 preferences, 5 summaries and 3 episodes, which lie far apart in the SQLite file.
+Each user has 2 preferences, 5 summaries and 3 episodes. The SQLite files are in the page cache;
+outside it, a recall also waits for the disk.
 """
 
 import random
@@ -86,6 +87,9 @@ def in_sqlite(path: Path, users: int) -> MemoryStore:
         query = "SELECT section, key, value FROM entries WHERE section != 'seen'"
         for entry in db.execute(query).fetchall():
             db.execute(f"{others} INSERT INTO entries SELECT i, ?, ?, ? FROM n", entry)
+    with path.open("rb") as file:
+        while file.read(2**20):
+            pass
     return store
 
 

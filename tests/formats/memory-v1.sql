@@ -1,7 +1,7 @@
 PRAGMA application_id = 1667460453;
 PRAGMA user_version = 1;
 BEGIN TRANSACTION;
-CREATE TABLE entries (user TEXT NOT NULL, section TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, UNIQUE (user, section, key));
+CREATE TABLE entries (user TEXT NOT NULL, section TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (user, section, key)) WITHOUT ROWID;
 INSERT INTO "entries" VALUES('ann','preferences','language','{"value":"ja","time":1796119200.0}');
 INSERT INTO "entries" VALUES('ann','pending','session:s3','{"transcript":"User: hi\n\n","time":1796119200.0,"holder":"","not_before":0,"failures":0,"cut_offs":0}');
 INSERT INTO "entries" VALUES('ann','seen','s3','"1007d2102edb"');

@@ -15,8 +15,9 @@ _APPLICATION_ID = int.from_bytes(b"ccme")
 _BUSY_SECONDS = 30
 _SCHEMA = (
     "CREATE TABLE users (user TEXT PRIMARY KEY, revision TEXT NOT NULL) WITHOUT ROWID",
+    # Clustered by user, so that a recall from a cold file reads a few neighbouring pages.
     "CREATE TABLE entries (user TEXT NOT NULL, section TEXT NOT NULL, key TEXT NOT NULL,"
-    " value TEXT NOT NULL, UNIQUE (user, section, key))",
+    " value TEXT NOT NULL, PRIMARY KEY (user, section, key)) WITHOUT ROWID",
     "CREATE INDEX waiting ON entries (user) WHERE section = 'pending'",
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {VERSION}",
