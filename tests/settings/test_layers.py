@@ -39,6 +39,7 @@ def test_flags_win_over_the_environment_over_the_project_over_the_user(home, mon
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("[Hooks]\nmode = 'off'", "unknown section"),
         ("[logs]\ntimzone = 'UTC'", "unknown setting; use one of timezone"),
         ("[logs]\nworkers = -1", "workers: -1 must be a whole number"),
         ("[logs]\nworkers = true", "must be a whole number"),

@@ -10,7 +10,7 @@ from carrycost.analysis.labels import label
 from carrycost.analysis.ranking import Source, key_of
 from carrycost.analysis.sources import SourceKey
 from carrycost.content.signature import mcp_server
-from carrycost.model.session import Item, Request, Session
+from carrycost.model.session import Item, Kind, Request, Session
 from carrycost.model.usage import Pass
 
 # Tools that come with the agents, and so tell nothing about their user.
@@ -39,7 +39,9 @@ class StandIns:
 
     def key(self, key: SourceKey) -> SourceKey:
         tool = key.tool if key.tool.lower() in _BUILT_IN else self.name("tool", key.tool)
-        return key._replace(tool=tool, signature=self.name("signature", key.signature))
+        ours = key.kind in (Kind.LISTING, Kind.PREFIX)  # named by the readers, not by the log
+        signature = key.signature if ours else self.name("signature", key.signature)
+        return key._replace(tool=tool, signature=signature)
 
     def source(self, source: Source) -> Source:
         key = self.key(key_of(source))

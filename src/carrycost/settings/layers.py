@@ -13,6 +13,7 @@ from carrycost.settings.home import home
 
 FILE_NAME = "carrycost.toml"
 VERSION = 1
+_SECTIONS = ("logs", "digest", "hook", "tasks", "memory")
 
 SectionT = TypeVar("SectionT", bound=NamedTuple)
 
@@ -72,6 +73,8 @@ def _section(path: str, name: str) -> dict[str, Any]:
     for key, value in document.items():
         if not isinstance(value, dict):
             raise InputError(f"{path}: {key} must stand under a section heading such as [{name}]")
+        if key not in _SECTIONS:
+            raise InputError(f"{path}: unknown section [{key}]; use one of {', '.join(_SECTIONS)}")
     return dict(document.get(name, {}))
 
 
