@@ -6,24 +6,26 @@ The first records decide. Only where they leave a date or a number in doubt are 
 import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import islice
 from typing import NamedTuple
 
 from carrycost.content.printable import one_line
 from carrycost.digest import names, numbers, times
+from carrycost.digest.ids import are_ids
 from carrycost.digest.numbers import NumberStyle
 from carrycost.digest.options import Roles
 from carrycost.digest.records import Record, Records, values_of
 from carrycost.digest.times import Moment
 from carrycost.errors import InputError
 
-SAMPLE_RECORDS = 1000
 MOST_FIELDS = 2000  # objects keyed by id have a new field in every record
 
+_SAMPLE_RECORDS = 1000
+_SAMPLE_BYTES = 12_000_000
+_BYTES_PER_VALUE = 100  # what Python needs to hold one
 _TIME_SHARE = 0.9
 _PROBES = 40
 _CLOCK_ONLY = re.compile(r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?")
-_YEARS = range(1500, 2101)
 _LISTED_FIELDS = 60
 
 
@@ -43,7 +45,8 @@ class Schema:
     def __init__(self, records: Records, roles: Roles, amounts: Collection[str] = ()) -> None:
         self._records, self._roles = records, roles
         self._fields: dict[str, Field] = {}
-        self.sample = list(islice(records, SAMPLE_RECORDS))
+        self.sample: list[Record] = []
+        self._is_whole = self._take_sample()
         self.values: dict[str, list[str]] = {name: [] for name in records.header}
         for record in self.sample:
             for name in record:
@@ -52,6 +55,18 @@ class Schema:
         self.ids = [self.resolve(name, "--id-field") for name in roles.ids]
         self.amounts = [self.resolve(name, "--number-field") for name in roles.numbers]
         self.amounts += [self.resolve(name, "--sum") for name in amounts]
+
+    def _take_sample(self) -> bool:
+        """Return whether the sample holds every record. Large ones fill it sooner."""
+        size = 0
+        for record in self._records:
+            if len(self.sample) == _SAMPLE_RECORDS or (
+                size > _SAMPLE_BYTES and len(self.sample) > 20
+            ):
+                return False
+            self.sample.append(record)
+            size += _BYTES_PER_VALUE * len(record) + sum(map(len, record.values()))
+        return True
 
     def resolve(self, name: str, flag: str) -> str:
         """Return the field that the user means, in any letter case and with or without []."""
@@ -77,8 +92,7 @@ class Schema:
         return self._fields[name]
 
     def _everywhere(self, name: str) -> Iterator[str]:
-        whole = len(self.sample) < SAMPLE_RECORDS
-        for record in self.sample if whole else self._records:
+        for record in self.sample if self._is_whole else self._records:
             yield from values_of(record, name)
 
     def _as_time(self, name: str, distinct: list[str]) -> Field | None:
@@ -111,9 +125,7 @@ class Schema:
                 )
                 return Field("text", doubt=doubt)
         style = NumberStyle(mark or self._table_mark or "point", numbers.unit_of(distinct[:50]))
-        is_amount = name in self.amounts or not (
-            name in self.ids or _are_ids(name, distinct, count)
-        )
+        is_amount = name in self.amounts or not (name in self.ids or are_ids(name, distinct, count))
         padded = {len(text) for text in distinct if len(text) > 1 and text[0] == "0"}
         width = padded.pop() if len(padded) == 1 and not is_amount else 0
         return Field("number" if is_amount else "id", style, width=width)
@@ -235,23 +247,3 @@ class Schema:
     def _common(self, share: float = 0.3) -> list[str]:
         least = max(1, share * len(self.sample))
         return [n for n, values in self.values.items() if len(values) >= least and "[]" not in n]
-
-
-def _are_ids(name: str, distinct: list[str], count: int) -> bool:
-    """Whether adding these numbers up would mean nothing: ids, codes, years, row numbers."""
-    has_fractions = any("." in text and not text.endswith(".0") for text in distinct)
-    if names.suggests_no_amount(name) and not (has_fractions and names.leaf(name)[-1] == "number"):
-        return True
-    digits = [text for text in distinct if text.isascii() and text.isdigit() and len(text) < 40]
-    if len(digits) < 0.9 * len(distinct) or names.suggests_amount(name):
-        return False
-    if any(len(text) > 1 and text[0] == "0" for text in digits):
-        return True
-    whole = list(map(int, digits))
-    counts_up = len(whole) == count > 4 and whole == list(range(whole[0], whole[0] + count))
-    are_long = len(whole) > 4 and len(set(map(len, digits))) == 1 and len(digits[0]) >= 9
-    are_years = len(whole) > 2 and sum(number in _YEARS for number in whole) >= 0.9 * len(whole)
-    steps = {(after > before) - (after < before) for before, after in pairwise(whole)}
-    are_serial = len(whole) == count >= 20 and len(steps) == 1 and min(whole) > 0.9 * max(whole)
-    is_key = name == "column1" and len(whole) >= 0.95 * count > 4  # of a table without a header
-    return is_key or counts_up or are_long or are_years or are_serial

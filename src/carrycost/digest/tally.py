@@ -15,7 +15,9 @@ from carrycost.digest.schema import MOST_FIELDS, Field, Schema
 from carrycost.digest.selection import Row
 from carrycost.digest.times import Moment
 
-_BATCH = 2000
+_LEAST_BATCH = 20
+_MOST_LONG_TEXTS = 1000  # nobody asks for the commonest of these
+_LONG_TEXT = 300
 _MOST_DISTINCT = 1_000_000  # over all fields; beyond it the most varied field goes uncounted
 _FEW_VALUES = 60
 
@@ -43,6 +45,9 @@ class Column:
         self.values += counts.total()
         if self.counts is not None:
             self.counts.update(counts)
+            is_many = len(self.counts) > _MOST_LONG_TEXTS
+            if is_many and sum(map(len, counts)) > _LONG_TEXT * len(counts):
+                self.counts = None
         if self.field.kind == "time":
             self._extend({text: m for text in counts if (m := self.field.time(text))}, counts)
         elif self.field.kind != "text":
@@ -82,9 +87,9 @@ class Tally:
         self.too_many_fields = False
 
     def add(self, rows: Iterable[Row]) -> None:
-        rest = iter(rows)
+        rest, size = iter(rows), max(_LEAST_BATCH, 2 * len(self._schema.sample))
         with localcontext(EXACT):
-            while batch := list(islice(rest, _BATCH)):
+            while batch := list(islice(rest, size)):
                 self.matched += len(batch)
                 self._add_times(batch)
                 self._add_fields(batch)
