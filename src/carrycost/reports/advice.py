@@ -18,7 +18,8 @@ def headline(advice: Advice) -> str:
         return "No request with usage and a price matches, so there is nothing to advise on."
     bill = f"a bill of {money(advice.monthly_cost)} a month"
     if not advice.recommendations:
-        return f"Nothing is worth changing: no lever saves {percent(MIN_SHARE, 0)} of {bill}."
+        least = percent(MIN_SHARE, 0)
+        return f"Nothing is worth changing: no lever within reach saves {least} of {bill}."
     return (
         f"{counted(len(advice.recommendations), 'change')} would save "
         f"{money(advice.monthly_saving)} a month, {percent(advice.share, 0)} of {bill}."
@@ -40,7 +41,7 @@ def print_advice(advice: Advice, whatif_command: Callable[[Recommendation], str]
         _print_command(out, advice.policy, 3)
     if advice.passed:
         out.say()
-        out.say("Tried, and too small to matter (a month):")
+        out.say("Also tried, for less (a month):")
         for passed in advice.passed[:_PASSED_SHOWN]:
             name = one_line(passed.title) + f" ({passed.agent})" * several
             _labelled(out, f"{money(passed.monthly_saving, 1):>8}", name)

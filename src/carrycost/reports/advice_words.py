@@ -63,16 +63,16 @@ def risk(candidate: Candidate) -> str:
 def evidence(choice: Choice, facts: Facts, digests: Digests) -> str:
     candidate, requests = choice.candidate, facts.models.total()
     amount = amount_of(facts, candidate.keys)
-    carried = f"cost {_money(amount.cost)} to carry in {counted(len(amount.sessions), 'session')}"
+    carried = f"cost {_money(amount.cost)} in {counted(len(amount.sessions), 'session')}"
     size = f"{tokens((amount.tokens or amount.copied_tokens) // max(1, amount.count))} tokens"
     match candidate.lever:
         case Lever.DIGEST:
             typical = candidate.source and digests.typical.get(candidate.source)
             digest = f"; the digest of one has about {tokens(typical)}" if typical else ""
-            return f"{counted(amount.count, 'result')} {carried}. They average {size}{digest}."
+            results = counted(amount.count, "result")
+            return f"Carrying {results} {carried}. They average {size}{digest}."
         case Lever.DROP_TOOLS:
-            tools = counted(len({key.tool for key in candidate.keys}), "definition")
-            return f"No call in {counted(requests, 'request')}, while {tools} {carried}."
+            return f"No call in {counted(requests, 'request')}, while offering the tools {carried}."
         case Lever.DROP_HOOK:
             return f"It added about {size} {counted(amount.count, 'time')}, which {carried}."
         case Lever.DROP_REPEATS:

@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 from carrycost.analysis.labels import label, tool_label
 from carrycost.analysis.replay.digests import JSON_DIGEST_FACTOR
+from carrycost.analysis.replay.dropping import defines_tools, is_called
 from carrycost.analysis.replay.levers import AUTO, BEST, EXPECTED, WORST, Levers
 from carrycost.analysis.replay.outcome import Outcome
 from carrycost.analysis.replay.session import MIN_COMPACTED_BEFORE_PAUSE
 from carrycost.analysis.sources import SourceKey
-from carrycost.model.session import Kind
 from carrycost.reports.figures import counted
 
 _NAMES_SHOWN = 3
@@ -21,8 +21,8 @@ def some(names: Collection[str]) -> str:
 
 
 def changes(levers: Levers, outcome: Outcome, tried: int, untried: int) -> list[str]:
-    tools = {key.tool for key in levers.drop if key.kind is Kind.TOOL_DEFINITION}
-    sources = [key for key in levers.drop if key.kind is not Kind.TOOL_DEFINITION]
+    tools = {key.tool for key in levers.drop if defines_tools(key)}
+    sources = [key for key in levers.drop if not defines_tools(key)]
     when = [f"past {levers.compact_at:,} tokens"] if levers.compact_at else []
     when += ["before a pause of over an hour"] * levers.compact_before_pause
     ttls = [f"a TTL of {levers.ttl}"] if levers.ttl else []
@@ -32,7 +32,7 @@ def changes(levers: Levers, outcome: Outcome, tried: int, untried: int) -> list[
     lines = [
         levers.digest and f"Digest {_labels(levers.digest)}: {digests}.",
         sources and f"Leave out {_labels(sources)}.",
-        tools and f"Drop {counted(len(tools), 'tool')}: {some(set(map(tool_label, tools)))}.",
+        tools and f"Drop the tools {some(set(map(tool_label, tools)))}.",
         levers.drop_unlogged and f"Drop {levers.drop_unlogged:,} tokens of unlogged definitions.",
         levers.drop_repeats and "Read no file again while its same text is in the context.",
         when and f"Compact {' and '.join(when)}: {counted(outcome.compactions, 'compaction')}.",
@@ -84,7 +84,7 @@ def assumptions(levers: Levers, untried: int) -> list[str]:
 
 def cautions(levers: Levers, outcome: Outcome, called: Collection[str]) -> list[str]:
     """Say where a lever did nothing, or could not really be pulled."""
-    needed = {k.tool for k in levers.drop if k.kind is Kind.TOOL_DEFINITION and k.tool in called}
+    needed = {k.tool for k in levers.drop if defines_tools(k) and is_called(k, called)}
     resizes = levers.digest or levers.drop_unlogged
     lines = [
         needed and f"the agent called {some(set(map(tool_label, needed)))}, which this drops",

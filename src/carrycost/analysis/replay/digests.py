@@ -51,8 +51,9 @@ def digests_of(keys: Collection[SourceKey], trials: Iterable[Trial], min_chars: 
     weights: defaultdict[SourceKey, list[int | None]] = defaultdict(list)
     for trial in trials:
         item = trial.found.item
-        tried[item.chars, item.checksum] = trial.weight
-        weights[source_key(item)].append(trial.weight if trial.weight < item.weight else None)
+        is_shorter = trial.estimate < item.estimate
+        tried[item.chars, item.checksum] = trial.weight if is_shorter else item.weight
+        weights[source_key(item)].append(trial.weight if is_shorter else None)
     typical = {}
     for key, outcomes in weights.items():
         if 2 * len(shortened := list(filter(None, outcomes))) > len(outcomes):

@@ -1,6 +1,6 @@
 """Which logged tool definitions a user's words mean."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
 from carrycost.analysis.labels import tool_label
@@ -14,8 +14,21 @@ UNUSED = "unused"
 _NAMES_SHOWN = 12
 
 
+def defines_tools(key: SourceKey) -> bool:
+    """A server whose tools are loaded on demand still has their names in the context."""
+    return key.kind is Kind.TOOL_DEFINITION or (
+        key.kind is Kind.LISTING and bool(mcp_server(key.tool))
+    )
+
+
+def is_called(key: SourceKey, called: Collection[str]) -> bool:
+    if key.kind is Kind.LISTING:
+        return mcp_server(key.tool) in map(mcp_server, called)
+    return key.tool in called
+
+
 def definitions_in(tally: Tally) -> set[SourceKey]:
-    return {SourceKey(*key[:4]) for key in tally.amounts if key[0] is Kind.TOOL_DEFINITION}
+    return {key for fields in tally.amounts if defines_tools(key := SourceKey(*fields[:4]))}
 
 
 def called_in(tally: Tally) -> set[str]:
@@ -27,7 +40,7 @@ def pick_tools(words: Iterable[str], tally: Tally) -> frozenset[SourceKey]:
     logged, called, picked = definitions_in(tally), called_in(tally), set[SourceKey]()
     for word in words:
         if word.lower() == UNUSED:
-            picked |= {k for k in logged if k.tool not in called and k.signature != ON_DEMAND}
+            picked |= {k for k in logged if not is_called(k, called) and k.signature != ON_DEMAND}
         elif named := {key for key in logged if _is_named(key.tool, word)}:
             picked |= named
         else:

@@ -1,0 +1,27 @@
+"""The examples in docs/advice.md."""
+
+import re
+import shlex
+from pathlib import Path
+
+from carrycost.analysis.misses import Cause
+from carrycost.cli.log_flags import _FLAGS
+from carrycost.cli.whatif import command
+
+PAGE = (Path(__file__).parents[2] / "docs" / "advice.md").read_text("utf-8")
+
+
+def test_the_examples_run(cli, capsys):
+    console, python = re.findall(r"^```\w+\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+    for line in console.splitlines():
+        assert cli(*shlex.split(line)[2:]).exit_code == 0
+
+    exec(python, {})
+
+    assert "Digest the csv" in capsys.readouterr().out
+
+
+def test_every_lever_and_cause_is_described():
+    levers = [one.opts[0] for one in command.params if one.name not in (*_FLAGS, "paths")]
+
+    assert [name for name in (*levers, *Cause) if f"`{name}" not in PAGE] == []
