@@ -119,7 +119,7 @@ class LedgerTally:
                 one.web_searches,
             )
             if one.partial or ((uncached is None or output is None) and one.cost is None):
-                is_missing = uncached is output is one.cost is None and not usage.prompt
+                is_missing = (uncached, output, one.cost) == (None, None, None) and not usage.prompt
                 self._doubt(task, one, file.at(file.place(index)), is_missing)
                 if is_missing:
                     continue
