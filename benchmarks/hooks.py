@@ -33,6 +33,7 @@ PROXY = [CARRYCOST, "proxy", "--", *SDK_SERVER]
 
 def run(scratch: Path) -> list[Figure]:
     environment = scratch_environment(scratch, PYTHONPYCACHEPREFIX=str(scratch / "compiled"))
+    del environment["CARRYCOST_HOME"]  # finding the usual home takes time too
     return [
         *hook(scratch, environment),
         *anyio.run(proxy_time, environment),
@@ -66,7 +67,7 @@ def hook(scratch: Path, environment: dict[str, str]) -> list[Figure]:
         assert bool(one.stdout) == what.startswith("digests"), what
         name, ratio = f"Hook {what} ({agent}), in bare Python starts", one.seconds / bare.seconds
         figures.append(at_most(name, ratio, limit) if limit else Figure(name, f"{ratio:.2f}×"))
-    assert not (scratch / ".carrycost" / "hook" / "faults.jsonl").exists()
+    assert not list(scratch.rglob("faults.jsonl"))
     return figures
 
 

@@ -4,6 +4,7 @@ It always exits 0 and prints either a whole reply or nothing: a client takes exi
 order to replace the result with stderr. A small result passes before anything is imported.
 """
 
+import gc
 import sys
 
 _SMALL_BYTES = 2000  # no setting lets a shorter result be replaced
@@ -11,12 +12,15 @@ _MAX_BYTES = 2**28  # a payload holds the result up to twice, escaped
 
 
 def main(arguments: list[str]) -> int:
+    gc.disable()  # collecting, now and at exit, is only a delay in so short a run
     try:
         payload = sys.stdin.buffer.read(_MAX_BYTES)
         if not _is_small(payload):
             _answer(arguments, payload)
     except BaseException as error:
         _note(error)
+    gc.freeze()
+    gc.enable()
     return 0
 
 

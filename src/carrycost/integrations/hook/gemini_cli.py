@@ -85,13 +85,15 @@ def _is_in_subagent(payload: dict[str, Any]) -> bool:
 
 def _require_reader(payload: dict[str, Any]) -> None:
     """A tail call to a tool that is not there would turn the result into an error."""
-    from carrycost.integrations.hook.json_edit import parse
-
     for folder in (user_folder(), os.path.join(payload.get("cwd") or "", ".gemini")):
         if os.path.isfile(path := os.path.join(folder, "settings.json")):
             with open(path, encoding="utf-8", errors="replace") as file:
                 text = file.read()
-            if '"tools"' in text and not may_read_files(parse(text)[0]):
+            if '"tools"' not in text:
+                continue
+            from carrycost.integrations.hook.json_edit import parse
+
+            if not may_read_files(parse(text)[0]):
                 raise InputError(f"{path}: {NO_READER}")
 
 
