@@ -38,14 +38,23 @@ _CLASSES = bytes(
     )
     for char in map(chr, range(256))
 )  # fmt: skip
-_PATTERNS = (*b"aA0. \n*", b"0a", b".0", b"a.")  # FEATURES, spelled in those classes
+# FEATURES, spelled in those classes.
+_SINGLES, _DOUBLES = b"aA0. \n*", (b"0a", b".0", b"a.")
 
 
 # Each byte's cost in 64ths of a token. Adler-32 then adds up a sample's bytes in one pass.
-_SINGLES = dict(zip(_PATTERNS[:7], COEFFICIENTS, strict=False))
-_BYTE_COSTS = bytes(round(64 * _SINGLES[kind]) for kind in _CLASSES)
-_PAIRS = tuple(zip(_PATTERNS[7:], COEFFICIENTS[7:], strict=True))
+_BYTE_COSTS = bytes(round(64 * COEFFICIENTS[_SINGLES.index(kind)]) for kind in _CLASSES)
 _SUMMABLE_BYTES = 65_520 // max(_BYTE_COSTS)  # the checksum's sum wraps beyond this
+# Bit n of a byte says that it can open pair n, and bit 4 + n that it can close it. A sample read
+# as one number then gives all pairs in a shift and an AND, several times faster than searching.
+_PAIR_BITS = bytes(
+    sum((kind == a) << n | (kind == b) << 4 + n for n, (a, b) in enumerate(_DOUBLES))
+    for kind in _CLASSES
+)
+_PAIRS = tuple(
+    (int.from_bytes(bytes([1 << n]) * _SUMMABLE_BYTES), coefficient)
+    for n, coefficient in enumerate(COEFFICIENTS[len(_SINGLES) :])
+)
 
 
 def weigh(text: str) -> int:
@@ -54,16 +63,17 @@ def weigh(text: str) -> int:
         return FRAMING + len(text) // 4
     share, sample = _sample(text)
     tokens = (adler32(sample.translate(_BYTE_COSTS), 0) & 0xFFFF) / 64
-    classes = sample.translate(_CLASSES)
-    for pair, coefficient in _PAIRS:
-        tokens += coefficient * classes.count(pair)
+    bits = int.from_bytes(sample.translate(_PAIR_BITS), "little")
+    pairs = bits & bits >> 12
+    for mask, coefficient in _PAIRS:
+        tokens += coefficient * (pairs & mask).bit_count()
     return FRAMING + int(tokens / share)
 
 
 def features(text: str) -> tuple[float, tuple[int, ...]]:
     """Return the share of the text that was sampled, and the FEATURES counted in that sample."""
     share, sample = _sample(text)
-    return share, tuple(map(sample.translate(_CLASSES).count, _PATTERNS))
+    return share, tuple(map(sample.translate(_CLASSES).count, (*_SINGLES, *_DOUBLES)))
 
 
 def _sample(text: str) -> tuple[float, bytes]:
