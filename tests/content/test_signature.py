@@ -87,3 +87,22 @@ def test_a_search_is_not_about_its_folder_or_its_pattern():
 
 def test_an_mcp_tool_names_its_server():
     assert (mcp_server("mcp__shop__rows__all"), mcp_server("Bash")) == ("shop", "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ({"input": "*** Begin Patch\n*** Update File: src/a.py\n@@\n-x"}, ("a.py", "src/a.py")),
+        ({"script": r'tools.apply_patch("*** Add File: a.py\n+x")'}, ("a.py", "a.py")),
+        ({"patchText": "*** Add File: src\\new.py\n+x"}, ("new.py", "src\\new.py")),
+        ({"files": [{"path": "/shop/a.py"}, {"path": "b.py"}]}, ("a.py", "/shop/a.py")),
+        ({"paths": ["src"], "pattern": "x"}, ("", "")),
+        ({"dir_path": "/shop/src"}, ("src", "")),
+        ({"commands": [{"command": "git status"}]}, ("git status", "")),
+        ({"requests": [{"url": "https://example.com/a?key=1"}]}, ("example.com", "")),
+        ({"command": "/review", "subagent_type": "general"}, ("general", "")),
+        ({"name": "Somebody"}, ("", "")),
+    ],
+)
+def test_other_agents_argument_names(arguments, expected):
+    assert call_signature(arguments) == expected

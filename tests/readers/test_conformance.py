@@ -9,6 +9,7 @@ import json
 import shutil
 import subprocess
 import sys
+import tracemalloc
 from decimal import Decimal
 from pathlib import Path
 from random import Random
@@ -220,6 +221,14 @@ def test_a_log_that_grows_keeps_its_keys_and_gives_the_same_as_one_read(layout, 
     assert grown == account(home / "logs")
 
 
+@layouts("place")
+def test_history_stays_when_the_agent_deletes_its_log(layout, home):
+    path = story(layout).save(home)
+    before = account(None)
+    path.unlink()
+    assert account(None) == before
+
+
 @layouts()
 def test_reading_changes_no_file_and_leaves_none(layout, home):
     def files():
@@ -258,15 +267,24 @@ def test_a_file_cut_anywhere_raises_nothing_and_counts_no_more(layout, home):
         assert sum(len(session.requests) for session in sessions) <= 4
 
 
-def lined():
-    chosen = (others.ClaudeCodeLog, others.AppLog, codex.CodexLog, gemini.GeminiLog, pi.PiLog)
-    listed = [
-        one for one in LAYOUTS if one.writer in (*chosen, cursor.CursorTranscript, plain.OwnLog)
-    ]
-    return pytest.mark.parametrize("layout", listed, ids=lambda one: one.writer.__name__)
+def written_by(*writers):
+    return [layout for layout in LAYOUTS if layout.writer in writers]
 
 
-@lined()
+LINED = written_by(
+    others.ClaudeCodeLog,
+    others.AppLog,
+    codex.CodexLog,
+    gemini.GeminiLog,
+    pi.PiLog,
+    cursor.CursorTranscript,
+    plain.OwnLog,
+)
+DATABASES = written_by(opencode.OpenCodeLog, cursor.CursorLog)
+lined = pytest.mark.parametrize("layout", LINED, ids=lambda one: one.writer.__name__)
+
+
+@lined
 def test_a_torn_last_line_is_left_for_the_next_run(layout, home):
     path = story(layout).save(home)
     path.write_bytes(path.read_bytes()[:-20])
@@ -277,7 +295,7 @@ def test_a_torn_last_line_is_left_for_the_next_run(layout, home):
     ]
 
 
-@lined()
+@lined
 def test_a_broken_line_is_located_and_the_rest_is_read(layout, home):
     path = story(layout).save(home)
     first, *rest = path.read_text().splitlines(keepends=True)
@@ -285,6 +303,21 @@ def test_a_broken_line_is_located_and_the_rest_is_read(layout, home):
     checkup = carrycost.doctor(path, **MAPPED)
     assert requests_in(checkup.totals) == 4
     assert [(skip.reason, skip.lines) for skip in checkup.skipped] == [("not valid JSON", [2])]
+
+
+@pytest.mark.parametrize("layout", [*LINED, *DATABASES], ids=lambda one: one.writer.__name__)
+def test_memory_does_not_grow_with_the_text_in_a_log(layout, home):
+    log, reader = layout.writer().user(), reader_for(layout.agent)
+    reader.read(story(layout).save(home / "first"), OPTIONS)  # so that imports are not measured
+    for step in range(100):
+        log.step(1000 + 10_000 * step, call=SHELL, result=prose(10_000))
+    path = log.save(home)
+    tracemalloc.start()
+    (session,) = reader.read(path, OPTIONS).sessions
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(session.requests) == 100
+    assert peak < 1_500_000  # of 4 MB of results
 
 
 ODD_VALUES = (None, "", "x", -1, 10**30, 1.5e300, True, [], [None], [[]], {}, {"a": 1}, [{}], ["x"])

@@ -10,10 +10,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from carrycost.readers.codex import ZSTANDARD
 from carrycost.readers.lines import MAX_LINE_BYTES, Skips, records
 
 MAX_RECORDS = 50_000  # enough to show a format; the ids of so many still fit in memory
 _SHOWN = 25
+_MOST_FIELDS = 1000
 _TYPE_KEYS = ("type", "event", "kind", "role")
 _INNER_KEYS = ("payload", "attachment", "data", "message")
 _is_id = re.compile(r"(?:^|[._-])(?:id|uuid|ref)$|(?:Id|ID|Uuid|UUID)$").search
@@ -42,12 +44,20 @@ class Survey(Struct, frozen=True):
     lines_per_request: float | None
     join: Join | None
     skipped: dict[str, list[int]]  # the first few lines, by reason
+    fields: dict[str, list[str]]  # by type of record: its commonest fields
+
+
+def is_text(path: Path) -> bool:
+    """Say whether a survey can read the file. A database or a compressed log is not text."""
+    with path.open("rb") as file:
+        return b"\0" not in (head := file.read(2**12)) and not head.startswith(ZSTANDARD)
 
 
 def survey(path: Path) -> Survey:
     skips = Skips()
     types: Counter[str] = Counter()
     usage_fields: Counter[str] = Counter()
+    fields_of: dict[str, Counter[str]] = {}
     joins: Counter[tuple[str, str]] = Counter()
     first_field: dict[str, tuple[str, str]] = {}  # by id: its field, and its record's type
     billed: list[dict[str, Any]] = []  # the ids and counts of each record with usage
@@ -55,6 +65,9 @@ def survey(path: Path) -> Survey:
         kind = _type(record)
         types[kind] += 1
         leaves = list(_leaves(record))
+        known = fields_of.setdefault(kind, Counter())
+        if len(known) < _MOST_FIELDS:  # some objects have file names or ids for keys
+            known.update(list({f: None for f, value in leaves if f and value is not None}))
         ids = [(field, v) for field, v in leaves if isinstance(v, str) and v and _is_id(field)]
         for field, value in ids:
             first, first_kind = first_field.setdefault(value, (field, kind))
@@ -76,6 +89,10 @@ def survey(path: Path) -> Survey:
         round(len(billed) / requests, 2) if requests else None,
         _join(joins),
         {skip.reason: skip.lines for skip in skips.all()},
+        {
+            kind: [field for field, _ in fields_of[kind].most_common(_SHOWN)]
+            for kind, _ in types.most_common(2 * _SHOWN)
+        },
     )
 
 

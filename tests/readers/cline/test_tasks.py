@@ -89,3 +89,9 @@ def test_roos_sliding_window_ends_the_carry_of_what_it_tags():
         message["truncationParent"] = "t1"
     log.event("sliding_window_truncation", contextTruncation={"truncationId": "t1"})
     assert sizes(log.step(1280))[TABLE] == (1, 2000, 4000)
+
+
+def test_an_index_that_goes_back_loses_no_usage():
+    log = with_table().step(3160)
+    log.records[-1]["conversationHistoryIndex"] = -1
+    assert profile(log).totals.uncached_input == 7180

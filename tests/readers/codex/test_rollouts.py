@@ -195,3 +195,21 @@ def test_a_compressed_rollout_is_read_and_a_cut_one_is_named(home):
     assert sizes()[TABLE] == (1, 2000, 2000)
     packed.write_bytes(data[:-10])
     assert "breaks off" in profile().warnings[0]
+
+
+def test_history_that_an_earlier_rollout_holds_is_carried_and_not_billed_again(home):
+    parent = with_table()
+    base = {"thread_id": "s1", "end_ordinal_exclusive": len(parent.records)}
+    parent.user().step(3050, call=("shell", "ls"), result=prose(100))
+    child = CodexLog("s2", parent.time, history_base=base).user().step(3050)
+    assert "beginning is gone" in carrycost.profile(child.save("alone")).warnings[0]
+    found = carrycost.profile([parent.save(home), child.save(home)])
+    assert (found.totals.requests, rows(found)[TABLE].amplified_tokens) == (4, 6000)
+    assert carrycost.profile(child.save(home)).totals.requests == 1
+
+
+def test_a_web_search_has_its_fee_in_a_row_of_its_own():
+    log = CodexLog().user().row("turn_context", model="gpt-5")
+    for action in ("search", "open_page"):
+        log.item(type="web_search_call", action={"type": action})
+    assert str(rows(profile(log.step(1000)))["fee: web search"].cost) == "0.01"

@@ -123,6 +123,7 @@ def test_a_field_that_no_record_has_is_named(field):
         ("", "missing required field `request`"),
         ('[request]\nid = "a"\nmodle = "b"', "unknown field `modle`"),
         ("[request]\nid = 1", "request.id"),
+        ('[request]\nid = ""', "request.id"),
         ("version = 2", "newer than this carrycost"),
         (f'{COUNTS}format = "openai"', "use one of anthropic, openai-chat"),
         ('[request]\nid = "a"\n[usage]\nformat = "gemini"', "either `object`, or `input`"),
@@ -138,3 +139,11 @@ def test_a_changed_mapping_reads_the_log_again_and_replaces_the_old_reading():
     assert read(f'{COUNTS}format = "anthropic"', record).totals.uncached_input == 1000
     Path("mapping.toml").write_text(f'session = "run"\n{COUNTS}format = "openai-chat"')
     assert carrycost.profile("log.jsonl", mapping="mapping.toml").totals.uncached_input == 200
+
+
+def test_naming_the_agent_gives_the_mapping_a_log_that_looks_like_another_agents():
+    Path("mapping.toml").write_text(f'{COUNTS}format = "anthropic"')
+    Path("log.jsonl").write_text(json.dumps(counted(1, 1000) | {"parentUuid": None}))
+    assert carrycost.profile("log.jsonl", mapping="mapping.toml").totals.requests == 0
+    forced = carrycost.profile("log.jsonl", mapping="mapping.toml", agent="mapped")
+    assert forced.totals.requests == 1

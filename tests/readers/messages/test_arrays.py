@@ -45,3 +45,10 @@ def test_other_json_with_roles_is_not_a_conversation():
     Path("staff.json").write_text(json.dumps([{"id": 1, "role": "user", "name": "a"}]))
     with pytest.raises(NoLogsError):
         carrycost.profile(".")
+
+
+def test_a_role_may_have_any_letter_case_and_an_unknown_one_is_named():
+    log = AnthropicMessages().add(role="Human", content="hi").add(role="Assistant", content="ok")
+    result = profile(log.add(role="critic", content="no"))
+    assert result.totals.requests_without_usage == 1
+    assert "s1.json:3: unknown role 'critic'" in result.warnings[0]

@@ -95,6 +95,7 @@ class _Task:
     def run(self, events: list[tuple[int, Event]]) -> None:
         starts = [at for at, (_, event) in enumerate(events) if event.say == _STARTED]
         answers = [self._answer_to(events[at][1], number) for number, at in enumerate(starts)]
+        answers = list(accumulate(answers, max))
         task, done = f"cline:{events[0][1].ts if events else 0}", 0
         for number, at in enumerate(starts):
             end = starts[number + 1] if number + 1 < len(starts) else len(events)

@@ -3,8 +3,9 @@
 `response_item` records are the context, and `event_msg` records are copies for the screen, but
 for `token_count`. A request has no id: it is its answer's items and one usage record, which
 comes before the answer, after it, or after its results, by version. Running totals repeat. A
-fork or a subagent opens with a replay of its parent, usage included. In code mode the model
-calls `exec` with a script, and the real command is inside that. Old files may be compressed.
+fork or a subagent opens with a replay of its parent, usage included, or points to it. In code
+mode the model calls `exec` with a script, and the real command is inside that. Old files may be
+compressed.
 """
 
 import os

@@ -1,5 +1,6 @@
 """The fields of Codex's records that carrycost needs. Decoding skips all others."""
 
+import glob
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -51,6 +52,13 @@ class Finished(Struct, gc=False):
     command: str | list[str] | None = None
 
 
+class Base(Struct, gc=False):
+    """Where an earlier rollout holds the beginning of this one's history."""
+
+    thread_id: str
+    end_ordinal_exclusive: int
+
+
 class Payload(Struct, gc=False):
     """Every type's fields in one. The oldest layout has them at the top of the line."""
 
@@ -61,6 +69,7 @@ class Payload(Struct, gc=False):
     session_id: Any = None
     parent_thread_id: str | None = None
     subagent_history_start_ordinal: int | None = None
+    history_base: Base | None = None
     source: Any = None
     cwd: str | None = None
     git: Git | None = None
@@ -101,11 +110,11 @@ class Record(Payload, gc=False):
 _decode = msgspec.json.Decoder(Record).decode
 
 
-def rollout_records(path: Path, skips: Skips) -> Iterator[tuple[int, Record]]:
+def rollout_records(path: Path, skips: Skips, part: int) -> Iterator[tuple[int, Record]]:
     with path.open("rb") as file:
         compressed = file.read(len(ZSTANDARD)) == ZSTANDARD
     if not compressed:
-        yield from records(path, _decode, skips)
+        yield from records(path, _decode, skips, part)
         return
     if sys.version_info >= (3, 14):
         from compression import zstd
@@ -114,7 +123,17 @@ def rollout_records(path: Path, skips: Skips) -> Iterator[tuple[int, Record]]:
     line = 0
     try:
         with zstd.open(path) as stream:
-            for line, record in records_in(cast(BinaryIO, stream), _decode, skips):
+            for line, record in records_in(cast(BinaryIO, stream), _decode, skips, part):
                 yield line, record
     except (zstd.ZstdError, EOFError):
-        skips.add("the compressed data breaks off", line + 1)
+        skips.add("the compressed data breaks off", line + 1, part)
+
+
+def base_file(path: Path, base: Base) -> Path | None:
+    """Find an earlier rollout in the same home. What is read of it never changes."""
+    homes = [one.parent for one in path.parents if one.name in ("sessions", "archived_sessions")]
+    name = f"rollout-*{glob.escape(Path(base.thread_id).name)}.jsonl*"
+    searches = [path.parent.glob(name)]
+    for home in homes[:1]:
+        searches += [home.glob(f"sessions/*/*/*/{name}"), home.glob(f"archived_sessions/{name}")]
+    return next((file for search in searches for file in search if file != path), None)

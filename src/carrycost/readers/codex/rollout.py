@@ -1,13 +1,21 @@
 """Walk the records of one rollout and gather them into requests."""
 
 import re
+from math import inf
 from pathlib import Path
 
 from carrycost.model.session import Kind, Log, Request, Role
-from carrycost.model.usage import STANDARD, Terms
+from carrycost.model.usage import STANDARD, Terms, Usage
 from carrycost.readers.codex import NAME
 from carrycost.readers.codex.context import Context, is_answer
-from carrycost.readers.codex.records import Payload, RawUsage, Record, rollout_records
+from carrycost.readers.codex.records import (
+    Base,
+    Payload,
+    RawUsage,
+    Record,
+    base_file,
+    rollout_records,
+)
 from carrycost.readers.counts import usage_of
 from carrycost.readers.lines import Skips
 from carrycost.readers.reader import ReadOptions
@@ -18,6 +26,7 @@ from carrycost.wire.usage_fields import field, text, tier
 _BOOKKEEPING = frozenset(("world_state", "inter_agent_communication_metadata", "ghost_snapshot"))
 _ENTERING = ("message", "agent_message", "compaction", "compaction_summary")
 _OUTLIVE_COMPACTION = (Kind.USER, Kind.RULES, Kind.SYSTEM, Kind.LISTING)
+_MOST_BASES = 100  # each rewind of a thread adds one
 _UNLOGGED = "Codex logged no usage for some compaction calls, so the cost leaves them out"
 _sorts_by_time = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7").match  # a UUID of version 7
 
@@ -25,17 +34,17 @@ _sorts_by_time = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7").match  # a UUID of ver
 def read_rollout(path: Path, options: ReadOptions) -> Log:
     skips = Skips()
     rollout = _Rollout(options, skips)
-    for line, record in rollout_records(path, skips):
-        rollout.add(record, line)
+    rollout.read(path)
     rollout.end()
     rollout.thread.session.id = rollout.thread.session.id or path.stem
-    return Log([str(path)], NAME, rollout.thread.sessions(), skips.all())
+    return Log(list(map(str, rollout.paths)), NAME, rollout.thread.sessions(), skips.all())
 
 
 class _Rollout:
     def __init__(self, options: ReadOptions, skips: Skips) -> None:
         self.thread = Thread(NAME, options)
         self.thread.session.logs_cuts = True
+        self.paths: list[Path] = []
         self._skips = skips
         self._items = self.thread.items
         self._context = Context(self._items)
@@ -50,11 +59,33 @@ class _Rollout:
         self._usage_follows = False  # the earliest versions write it before the answer instead
         self._unanswered: Request | None = None
         self._is_fork = self._replaying = False
-        self._own_ordinal = 0
+        self._own_ordinal = self._searches = 0
 
-    def add(self, record: Record, line: int) -> None:
+    def read(self, path: Path, end: float = inf) -> None:
+        part = self._items.part = len(self.paths)
+        self.paths.append(path)
+        for line, record in rollout_records(path, self._skips, part):
+            if record.ordinal >= end:
+                break
+            self._add(record, line)
+            if record.payload and (base := record.payload.history_base):
+                self._inherit(path, base, line)
+                self._items.part, self._replaying = part, False
+
+    def _inherit(self, path: Path, base: Base, line: int) -> None:
+        file = base_file(path, base) if len(self.paths) < _MOST_BASES else None
+        if file and file not in self.paths:
+            self.read(file, base.end_ordinal_exclusive)
+            self._close()
+        elif not file:
+            reason = "the rollout that holds its beginning is gone, so that counts as fixed prefix"
+            self._skips.add(reason, line, self._items.part)
+
+    def _add(self, record: Record, line: int) -> None:
         row, kind = record.payload, record.type
-        if self._own_ordinal:
+        if self._items.part:
+            self._replaying = True
+        elif self._own_ordinal:
             self._replaying = record.ordinal < self._own_ordinal
         known = len(self._items.all)
         if row is None:
@@ -136,6 +167,7 @@ class _Rollout:
             self._roll_back(event.num_turns)
 
     def _item(self, row: Payload, time: str | None, line: int) -> None:
+        self._searches += row.type == "web_search_call" and text(row.action, "type") == "search"
         if self._unanswered and is_answer(row):
             self._unanswered.outputs.append(self._context.answer(row, line))
             self.thread.context.append(self._unanswered.outputs[-1])
@@ -174,6 +206,8 @@ class _Rollout:
         )
         if not usage:
             return
+        if self._searches:
+            usage, self._searches = usage + Usage(web_searches=self._searches), 0
         self._has_usage = True
         key = f"codex:{self._turn}:{usage.prompt}:{usage.cache_read}:{usage.output}"
         # Some versions write the usage only when the tools have finished.
@@ -236,7 +270,9 @@ class _Rollout:
 
     def _unknown(self, kind: str, line: int) -> None:
         if kind not in _BOOKKEEPING:
-            self._skips.add(f"unknown record type {kind[:40]!r}", line, damaged=False)
+            self._skips.add(
+                f"unknown record type {kind[:40]!r}", line, self._items.part, damaged=False
+            )
 
 
 def _terms(service_tier: str | None) -> Terms:

@@ -27,7 +27,8 @@ def usual_places() -> list[Path]:
 
 
 def recognises(path: Path, head: bytes) -> bool:
-    return bool(_SIGN.search(head))
+    first = head.lstrip().partition(b"\n")[0].rstrip()
+    return bool(_SIGN.search(first if first.endswith(b"}") else head))
 
 
 def side_files(path: Path) -> list[Path]:

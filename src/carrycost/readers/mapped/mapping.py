@@ -4,6 +4,7 @@ import os
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 from msgspec import Struct
@@ -14,6 +15,7 @@ from carrycost.wire.usage import FORMATS, Format
 
 VERSION = 1
 _Value = str | int | bool
+_Required = Annotated[str, msgspec.Meta(min_length=1)]
 
 
 class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -30,7 +32,7 @@ class _Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class RequestFields(_Table, frozen=True):
-    id: str
+    id: _Required
     model: str = ""
     default_model: str = ""  # a model's name, for records that have none
 
@@ -50,14 +52,14 @@ class UsageFields(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class CallFields(_Table, frozen=True):
-    name: str
+    name: _Required
     id: str = ""
     arguments: str = ""
     before_request: bool = False  # a call is logged before the record of the request that made it
 
 
 class TextFields(_Table, frozen=True):
-    text: str
+    text: _Required
 
 
 class ResultFields(TextFields, frozen=True):

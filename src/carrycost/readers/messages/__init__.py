@@ -17,7 +17,7 @@ PATTERNS = ("*.json",)
 
 _ARRAY = re.compile(rb'(?:\xef\xbb\xbf)?\s*\[\s*\{\s*"(?:role|content|type|id|name)"\s*:')
 _BODY = re.compile(rb'"(?:messages|input)"\s*:\s*\[\s*\{\s*"(?:role|content|type)"\s*:')
-_ROLE = re.compile(rb'"role"\s*:\s*"(?:system|developer|user|assistant)"')
+_ROLE = re.compile(rb'"role"\s*:\s*"(?:system|developer|user|human|assistant)"', re.IGNORECASE)
 # An agent's own files hold messages too, and so do JSON Lines, which are for a mapping.
 _OTHER = re.compile(rb'"(?:sessionId|source_message_count)"\s*:|\}[ \r]*\n\{')
 

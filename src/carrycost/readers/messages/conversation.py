@@ -26,6 +26,8 @@ class _Body(Struct, gc=False):
     model: Any = None
 
 
+_ROLES = ("", "system", "developer", "user", "assistant", "tool", "function")
+_ALIASES = {"human": "user", "ai": "assistant", "model": "assistant"}
 _decode = msgspec.json.Decoder(list[Any] | _Body).decode
 
 
@@ -46,6 +48,11 @@ def read_conversation(path: Path, options: ReadOptions) -> Log:
     for line, message in enumerate(body.messages or entries(body.input), 1):
         if not isinstance(message, dict) or not ("role" in message or "type" in message):
             skips.add("not a message", line)
+            continue
+        role = text(message, "role").strip().lower()
+        role = message["role"] = _ALIASES.get(role, role)
+        if role not in _ROLES:
+            skips.add(f"unknown role {role[:40]!r}", line)
             continue
         if answer := _answer_blocks(message):
             outputs += [blocks.answer_item(thread.items, block, line) for block in answer]
