@@ -21,6 +21,7 @@ from benchmarks.measure import (
     scratch_environment,
     timed,
 )
+from benchmarks.profile import long_session
 from tests.support.claude_log import ClaudeLog
 
 _BUCKETS = ("uncached_input", "cache_write", "cache_read", "output")
@@ -60,11 +61,13 @@ def run(scratch: Path) -> list[Figure]:
     totals = json.loads(repeat().stdout)["totals"]
     their_tokens = ccusage_tokens(run_ccusage(ccusage, history, scratch))
     assert sum(totals[bucket] for bucket in _BUCKETS) == their_tokens
-    bare, on_median, on_largest, idle = fastest(
+    marathon = long_session(scratch / "marathon", 5000)
+    bare, on_median, on_largest, idle, on_marathon = fastest(
         lambda: timed(BARE_PYTHON, environment),
         lambda: statusline(median, grown=True),
         lambda: statusline(largest, grown=True),
         lambda: statusline(largest, grown=False),
+        lambda: statusline(marathon, grown=True),
         rounds=20,
     )
 
@@ -85,4 +88,5 @@ def run(scratch: Path) -> list[Figure]:
         against_python("the median session grew", median, on_median),
         against_python("the largest session grew", largest, on_largest),
         against_python("the same, idle", largest, idle),
+        against_python("a made-up session of 5,000 requests grew", marathon, on_marathon),
     ]

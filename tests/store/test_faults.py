@@ -188,6 +188,7 @@ def changed_byte(text):
         (changed_byte(b"msg_live_1"), 5),
         (changed_byte(b"toolu_live_1"), 5),  # only in the packed log, which is loaded late
         (changed_byte(b"msg_deleted_1"), 3),
+        (changed_byte(b"projects"), 3),  # no row seems to be under the folder any more
     ],
 )
 def test_a_damaged_store_is_set_aside_and_its_intact_logs_kept(history, harm, requests_after):

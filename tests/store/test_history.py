@@ -1,5 +1,7 @@
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,8 @@ import pytest
 import carrycost
 from carrycost.jobs.store import store_state
 from carrycost.readers import claude_code
+from tests.support.agents.opencode import OpenCodeLog
+from tests.support.agents.story import START
 from tests.support.claude_log import ClaudeLog
 from tests.support.reckoning import buckets
 from tests.support.stored import files_under, grow, session, store_file, usual
@@ -231,3 +235,25 @@ def test_doctor_shows_the_stores_state(cli):
 def test_status_does_not_make_a_store(cli):
     assert "Store: none yet" in cli("store", "status").stdout
     assert not store_file().parent.exists()
+
+
+def test_a_session_removed_from_an_open_database_stays_and_a_new_one_is_seen(home):
+    path = OpenCodeLog("a").user().step(1000).step(2000).save(home)
+    assert requests() == 2
+    with closing(sqlite3.connect(path)) as agent:  # so the changes are only in its write-ahead log
+        agent.executescript("DELETE FROM part; DELETE FROM message; DELETE FROM session")
+        later = OpenCodeLog("b", START + 60_000).user().step(500)
+        later.insert(agent)
+        assert requests() == 3
+        later.step(700).insert(agent)
+        assert (requests(), requests(no_store=True)) == (4, 2)
+
+
+def test_the_mapping_can_be_a_setting(cli):
+    Path("map.toml").write_text('[request]\nid = "id"\n[usage]\nformat = "anthropic"\nobject = "u"')
+    Path("own.jsonl").write_text('{"id": "a", "u": {"input_tokens": 7, "output_tokens": 1}}\n')
+    assert cli("profile", "own.jsonl").exit_code == 2
+    Path("carrycost.toml").write_text('[logs]\nmapping_file = "map.toml"\n')
+    assert carrycost.profile("own.jsonl").totals.uncached_input == 7
+    result = cli("profile", "own.jsonl", "--mapping", "missing.toml")
+    assert (result.exit_code, "missing.toml" in result.stderr) == (2, True)

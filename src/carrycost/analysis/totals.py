@@ -10,6 +10,8 @@ from carrycost.model.money import dollars
 from carrycost.model.usage import Usage
 from carrycost.pricing.names import model_name
 
+_USAGES_KEPT = 2000  # summing many at once is several times faster than one by one
+
 
 class Totals(Struct, frozen=True):
     """The provider's own counts, and their price.
@@ -43,7 +45,8 @@ class Meter:
     def add_bill(self, bill: Bill) -> None:
         for charge in bill.charges():
             self.add(bill, charge)
-        self._usages = [self.usage]
+        if len(self._usages) > _USAGES_KEPT:
+            self._usages = [self.usage]
 
     def add(self, bill: Bill, charge: Charge) -> None:
         request, usage = charge.request, charge.usage

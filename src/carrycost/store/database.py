@@ -25,6 +25,7 @@ from carrycost.store.rows import (
     rescue,
     row_of,
     still_applies,
+    verified,
 )
 
 T = TypeVar("T")
@@ -86,10 +87,8 @@ class Store:
     def rows(self, wanted: Callable[[str], bool] = bool) -> list[Row]:
         """Return the rows of the wanted paths. Their entries are not yet filled."""
         with self._reading() as db:
-            if db is None:
-                return []
-            db.create_function("wanted", 1, wanted)
-            return list(map(row_of, db.execute("SELECT * FROM logs WHERE wanted(path)").fetchall()))
+            stored = map(verified, db.execute("SELECT * FROM logs")) if db else ()
+            return [row_of(columns) for columns in stored if wanted(columns[1])]
 
     def passing(self) -> list[str]:
         """Return the paths that are only kept while their files exist."""

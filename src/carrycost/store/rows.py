@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 
 from carrycost.store.entry import Entry, digest_of
 
+_Columns = tuple[int, str, str, str, str, int, int, int, bytes]
 _decode_head = msgspec.msgpack.Decoder(Entry).decode
 
 
@@ -40,10 +41,14 @@ def _checksum(facts: tuple[object, ...], head: bytes) -> int:
     return crc32(head, crc32(ascii(facts).encode()))
 
 
-def row_of(columns: tuple[int, str, str, str, str, int, int, int, bytes]) -> Row:
-    number, path, agent, stamp, reading, lasting, retired, checksum, head = columns
-    if not isinstance(head, bytes) or checksum != _checksum(columns[1:7], head):
-        raise DamageError(f"row {number} fails its checksum")
+def verified(columns: _Columns) -> _Columns:
+    if not isinstance(head := columns[8], bytes) or columns[7] != _checksum(columns[1:7], head):
+        raise DamageError(f"row {columns[0]} fails its checksum")
+    return columns
+
+
+def row_of(columns: _Columns) -> Row:
+    number, path, agent, stamp, reading, lasting, retired, _, head = columns
     return Row(path, agent, stamp, reading, lasting == 1, retired == 1, _decode_head(head), number)
 
 
@@ -98,5 +103,5 @@ def rescue(path: str) -> list[Row]:
         for number in sorted(numbers):
             with suppress(*faults):
                 found = db.execute("SELECT * FROM logs WHERE id = ? AND lasting", (number,))
-                rows.append(fill(db, row_of(found.fetchone())))
+                rows.append(fill(db, row_of(verified(found.fetchone()))))
     return rows

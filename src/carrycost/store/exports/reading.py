@@ -147,7 +147,7 @@ class Exports:
             values["files"] = list(map(exactly, files))
         try:
             return self._engine.db.execute(query, values or None).fetchall()
-        except self._engine.error as error:
+        except (self._engine.error, UnicodeError) as error:
             where = files[0] if files and len(files) == 1 else self._culprit() or "the exports"
             reason = str(error).partition("\n")[0][:200]
             raise InputError(f"{where}: cannot be read: {reason}") from None
@@ -157,7 +157,7 @@ class Exports:
             try:
                 query = f"SELECT max(length({ROW})), max(length({HEAD})) FROM {_FILES}"
                 self._engine.db.execute(query, {"files": [exactly(path)]})
-            except self._engine.error:
+            except (self._engine.error, UnicodeError):
                 return path
         return None
 
