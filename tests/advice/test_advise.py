@@ -1,4 +1,5 @@
 import json
+import random
 import shlex
 from decimal import Decimal
 
@@ -106,6 +107,35 @@ def test_planted_cause_comes_first_and_whatif_repeats_its_saving(saved, cli, pla
     assert (first.lever, first.command[: len(command)]) == (lever, command)
     assert first.saving == first.saving_alone == Decimal(replayed["saving"])
     assert first.monthly_low <= first.monthly_saving <= first.monthly_high
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_planted_cause_is_first_whatever_the_sizes(saved, seed):
+    pick = random.Random(seed)
+
+    def session(day, lever):
+        log = CachedLog(
+            f"s{day}", f"2026-11-{day:02}T09:00:00Z", prefix=pick.randrange(3000, 25_000)
+        )
+        if lever == "drop_tools":
+            log.with_tools(["Bash", *SERVER], pick.randrange(300, 1500))
+        if lever == "digest":
+            log.step(table(pick.randrange(400, 1400)), arguments=QUERY)
+        for step in range(
+            pick.randrange(120, 160) if lever == "compact_at" else pick.randrange(15, 60)
+        ):
+            log.step(
+                pick.randrange(600, 1600) if lever == "compact_at" else pick.randrange(50, 700)
+            )
+            log.wait(
+                minutes=pick.randrange(6, 55) if lever == "ttl" and step % 4 == 0 else pick.random()
+            )
+        return log
+
+    for lever in ("digest", "drop_tools", "ttl", "compact_at", None):
+        rows = advise(saved(session(1, lever), session(2, lever), name=str(lever))).recommendations
+
+        assert (rows[0].lever if rows else None) == lever
 
 
 def test_lean_history_gets_no_advice(saved, cli):

@@ -70,7 +70,10 @@ def billed(log):
 
 def assert_close(prediction, before, after, *, least):
     saving = float(1 - after / before)
-    print(f"\npredicted {prediction.saving_share:.1%}, billed {saving:.1%}")
+    low, high = prediction.saving_low / before, prediction.saving_high / before
+    print(
+        f"\npredicted {prediction.saving_share:.1%} ({low:.1%} to {high:.1%}), billed {saving:.1%}"
+    )
     assert abs(saving) >= least
     assert prediction.saving_share == pytest.approx(saving, abs=0.05)
     assert abs(prediction.replay_error) <= 0.03

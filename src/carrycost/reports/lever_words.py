@@ -68,7 +68,8 @@ def assumptions(levers: Levers, untried: int) -> list[str]:
         "warm (at worst, not under a shorter TTL).",
         levers.policy
         and "Trimmed history is not read again (at worst, "
-        f"{WORST.reread_after_trim:,} tokens after each trim), and no summary is written.",
+        f"{WORST.reread_after_trim:,} tokens after each trim), and no summary is written. "
+        f"The budget's own estimate of sizes is right (±{WORST.token_skew}%).",
         levers.policy
         and not levers.ttl
         and "The TTLs are the logged ones; where nothing was cached, the budget chooses.",

@@ -4,6 +4,7 @@ from typing import Self
 
 from carrycost.analysis.layout import Layout
 from carrycost.analysis.replay.context import Context, Edit, copied
+from carrycost.analysis.replay.levers import EXPECTED, Outlook
 from carrycost.analysis.trace import Link, slots_between
 from carrycost.budget.allocator import allocate
 from carrycost.budget.cache import Breakpoint
@@ -12,7 +13,7 @@ from carrycost.budget.history import NOTE_TOKENS
 from carrycost.budget.policy import Policy
 from carrycost.budget.stubs import stub_tokens
 from carrycost.budget.trimming import Step, Trimmer
-from carrycost.content.family import keeps_thinking
+from carrycost.content.family import billed_per_estimate, keeps_thinking
 from carrycost.model.session import Item, Kind
 
 
@@ -26,13 +27,15 @@ class BudgetedContext(Context):
         self, layout: Layout, ends: list[int], first: Link, policy: Policy, model: str, ratio: float
     ) -> None:
         self._policy, self._ratio = policy, ratio
+        self._binds = binds_thinking(model)
+        self._giant = int(policy.maximum("history") / 2 / billed_per_estimate(model))
         self._blank = Trimmer(
             note=NOTE_TOKENS,
-            binds_thinking=binds_thinking(model),
+            binds_thinking=self._binds,
             sheds_thinking=not keeps_thinking(model),
         )
         self._trimmer = copied(self._blank)
-        self._names: list[object] = []  # by step
+        self._steps: list[tuple[object, int]] = []  # a name, and the room that its stubs leave
         self._memory = self._turn = 0  # its tokens, and the step that it follows
         self._marks: set[int] = set()  # the blocks that end the stubs, and come before memory
         self._stale = self._has_memory = False
@@ -46,37 +49,38 @@ class BudgetedContext(Context):
             self.prompt.truncate(0)
             self.prompt.add(link.fixed, self.fixed)
             self._allocate()
-        self.carried = self.fixed + self._trimmer.tokens
+        self.carried = self.prompt.tokens
         self._grow(link.base, link.top)
 
-    def trim(self, *, expired: bool, reread: int) -> bool:
+    def trim(self, outlook: Outlook, *, expired: bool) -> bool:
         trimmer, before = self._trimmer, self._trimmer.tokens
         if self._memory and not self._has_memory:
             self._has_memory = True
             self._allocate()
         self._memory = min(self._memory, self._allowance)
-        trimmed = trimmer.trim(self._limit, expired=expired)
-        if trimmed and (again := min(reread, before - trimmer.tokens)) > 0:
-            self._add(("again", len(self._names)), Step(again, stub_tokens(again)))
-        expected = self.fixed + trimmer.tokens + self._memory
-        if trimmed or self._stale or self.prompt.tokens != expected:
+        at_turn = self._turn == len(self._steps) - 1
+        limit = self._limit * (100 + outlook.token_skew) // 100  # a live budget only estimates
+        trimmed = trimmer.trim(limit, expired=expired and (at_turn or not self._binds))
+        if trimmed and (again := min(outlook.reread_after_trim, before - trimmer.tokens)) > 0:
+            self._add(("again", len(self._steps)), Step(again, stub_tokens(again)))
+        if trimmed or self._stale:
             self._rebuild()
         return trimmed
 
     def restart(self, tokens: int, name: object) -> None:
-        self._trimmer, self._names, self._turn = copied(self._blank), [], 0
+        self._trimmer, self._steps, self._turn = copied(self._blank), [], 0
         self._add(("summary", name), Step(tokens, tokens, opens_turn=True))
         self._rebuild()
         self.carried = self.fixed
 
     def breakpoints(self, ttl: int) -> list[Breakpoint]:
-        ends_in_memory = bool(self._memory) and self._turn == len(self._names) - 1
+        ends_in_memory = bool(self._memory) and self._turn == len(self._steps) - 1
         marked = {1, *self._marks, len(self.prompt) - ends_in_memory}
         return [Breakpoint(blocks, ttl) for blocks in marked]
 
     def fork(self) -> Self:
         twin = super().fork()
-        twin._trimmer, twin._names = copied(self._trimmer), self._names[:]
+        twin._trimmer, twin._steps = copied(self._trimmer), self._steps[:]
         return twin
 
     def _allocate(self) -> None:
@@ -92,31 +96,35 @@ class BudgetedContext(Context):
 
     def _grow(self, base: int, top: int) -> None:
         layout, ends = self._layout, self._ends
-        answer, user, memory = Step(0, 0), 0, 0
+        answer, user, memory, spare = Step(0, 0), 0, 0, 0
         for slot in slots_between(layout, base, top):
             item, tokens = layout.items[layout.item[slot]], ends[slot] - ends[layout.below[slot]]
             if item.kind is Kind.MEMORY:
                 memory += tokens
             elif item.kind is Kind.THINKING:
                 answer.thinking += tokens
-            elif user or item.kind is Kind.USER or not self._names:
+            elif user or item.kind is Kind.USER or not self._steps:
                 user += tokens
             else:
                 answer.tokens += tokens
-                answer.lean += _lean(item, tokens, layout.tokens(slot))
+                planned, sent = self._stub(item, tokens, layout.tokens(slot))
+                answer.lean += planned
+                spare += planned - sent
         if answer.tokens or answer.thinking:
-            self._add((top, "answer"), answer)
-        opens_turn = user or not self._names
+            self._add((top, "answer"), answer, spare)
+        opens_turn = user or not self._steps
         if opens_turn:
-            self._turn = len(self._names)
+            self._turn = len(self._steps)
             self._add((top, "user"), Step(user, user, opens_turn=True))
         if opens_turn or memory:
             self._stale |= bool(memory or self._memory)
             self._memory = memory
 
-    def _add(self, name: object, step: Step) -> None:
+    def _add(self, name: object, step: Step, spare: int = 0) -> None:
+        before = self._trimmer.tokens
         self._trimmer.add(step)
-        self._names.append(name)
+        self._stale |= self._trimmer.tokens != before + step.tokens + step.thinking  # it shed some
+        self._steps.append((name, spare))
         size = step.tokens + step.thinking
         self.prompt.add((name, size), size)
 
@@ -125,8 +133,9 @@ class BudgetedContext(Context):
         prompt.truncate(1)
         stubs_end = memory_start = 1
         for index in trimmer.kept():
-            size = trimmer.size(index)
-            prompt.add((self._names[index], size), size)
+            name, spare = self._steps[index]
+            size = trimmer.size(index) - spare * trimmer.is_stubbed(index)
+            prompt.add((name, size), size)
             if index == 0 and trimmer.has_dropped:
                 prompt.add(("note", trimmer.cut.dropped), NOTE_TOKENS)
             if trimmer.is_stubbed(index):
@@ -137,10 +146,14 @@ class BudgetedContext(Context):
         self._marks, self._stale = {stubs_end, memory_start}, False
         self.carried = min(self.carried, prompt.tokens)
 
+    def _stub(self, item: Item, tokens: int, logged: int) -> tuple[int, int]:
+        """Return what the budget plans for an old item, and what it then sends.
 
-def _lean(item: Item, tokens: int, logged: int) -> int:
-    """Return an item's tokens once old results are stubs, whose rule is on the scale of weights."""
-    if not (item.kind is Kind.TOOL_RESULT or (item.kind is Kind.IMAGE and item.tool)):
-        return tokens
-    weight = max(1, item.weight * tokens // logged)
-    return tokens * stub_tokens(weight) // weight
+        Its rule is on the scale of weights, and a digest needs less than the room that it gets.
+        """
+        if not (item.kind is Kind.TOOL_RESULT or (item.kind is Kind.IMAGE and item.tool)):
+            return tokens, tokens
+        weight = max(1, item.weight * tokens // logged)
+        room = min(weight, stub_tokens(weight, self._giant))
+        sent = min(room, EXPECTED.unseen_digest) if item.shape else room
+        return tokens * room // weight, tokens * sent // weight

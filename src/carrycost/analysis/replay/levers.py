@@ -53,7 +53,7 @@ class Outlook(NamedTuple):
     reread_after_trim: int  # tokens, and never more than the trim removed
     asks_again: int  # percent of the shortened results that are then fetched in full
     unseen_digest: int  # tokens of the digest of a table whose text no log holds
-    token_skew: int  # percent on top of the usual ratio between two tokenizers
+    token_skew: int  # percent by which a count for another tokenizer, or a budget's, is off
     compacts_in_vain: bool  # before leaving, also where nobody comes back
     others_warm: bool  # a prefix that unlogged traffic kept warm stays so under a shorter TTL
 

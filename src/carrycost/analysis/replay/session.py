@@ -139,7 +139,7 @@ class _Replay:
     def _make_room(self, context: Context, ttl: int, *, expired: bool) -> None:
         request, limit = self._request, self._levers.compact_at
         if isinstance(context, BudgetedContext):
-            trimmed = context.trim(expired=expired, reread=self._outlook.reread_after_trim)
+            trimmed = context.trim(self._outlook, expired=expired)
             if self._script.pays[self._index]:
                 self._outcome.trims += trimmed
                 self._outcome.refused += context.is_refused
