@@ -18,3 +18,11 @@ def log(home):
 def _one_trust_store(monkeypatch):
     """Loading the certificates takes longer than a test, and loopback HTTP needs none."""
     monkeypatch.setattr("ssl.SSLContext.load_verify_locations", lambda *_, **__: None)
+
+
+@pytest.fixture
+def sdk_environment(server, monkeypatch):
+    """Point the clients that are made without arguments at the loopback provider."""
+    for maker, path in (("ANTHROPIC", ""), ("OPENAI", "/v1"), ("GOOGLE_GEMINI", "")):
+        monkeypatch.setenv(f"{maker}_BASE_URL", server.url + path)
+        monkeypatch.setenv(f"{maker.removesuffix('_GEMINI')}_API_KEY", "test")

@@ -3,16 +3,17 @@ import json
 import runpy
 import sys
 
+import pytest
+
 import carrycost
 from tests.conftest import REPOSITORY
 from tests.support.apps import words
 from tests.support.provider import Reply
 
+pytestmark = pytest.mark.usefixtures("sdk_environment")
 
-def run(name, server, monkeypatch, stdin=""):
-    for maker, path in (("ANTHROPIC", ""), ("OPENAI", "/v1")):
-        monkeypatch.setenv(f"{maker}_BASE_URL", server.url + path)
-        monkeypatch.setenv(f"{maker}_API_KEY", "test")
+
+def run(name, monkeypatch, stdin=""):
     monkeypatch.setattr(sys, "stdin", io.StringIO(stdin))
     monkeypatch.setattr(sys, "argv", [name])
     runpy.run_path(str(REPOSITORY / "examples" / name), run_name="__main__")
@@ -22,7 +23,7 @@ def test_chat_outgrows_its_history_and_goes_on_with_a_summary(server, monkeypatc
     server.reply = lambda body: (
         Reply("They talked of boxes.") if "haiku" in body["model"] else Reply("Yes.", thinking=50)
     )
-    run("chat.py", server, monkeypatch, "".join(f"{words(4000, n)}\n" for n in range(12)))
+    run("chat.py", monkeypatch, "".join(f"{words(4000, n)}\n" for n in range(12)))
 
     assert capsys.readouterr().out.count("Yes.\n") == 12
     assert not server.refused
@@ -34,7 +35,7 @@ def test_chat_outgrows_its_history_and_goes_on_with_a_summary(server, monkeypatc
 def test_tool_loop_reads_a_year_of_orders_inside_its_budget(server, monkeypatch, capsys):
     server.script += [Reply("", [("list_orders", {"month": m})], 30) for m in range(1, 13)]
     server.script.append(Reply("March."))
-    run("tool_loop.py", server, monkeypatch)
+    run("tool_loop.py", monkeypatch)
 
     assert capsys.readouterr().out == "March.\n"
     assert not server.refused

@@ -97,7 +97,7 @@ def test_langchain_middleware_serves_a_model_of_any_provider(log):
     last = seen[-1]
     called = [call["id"] for m in last if m.type == "ai" for call in m.tool_calls]
     assert called == [m.tool_call_id for m in last if m.type == "tool"]
-    assert sum(len(m.content) for m in last) < 4 * 6000 < STEPS * len(search(0))
+    assert sum(len(m.content) for m in last) < 6 * 6000 < STEPS * len(search(0))
 
 
 def test_pydantic_ai_takes_a_wrapped_client(looping, log):

@@ -114,14 +114,17 @@ def test_copies_of_a_wrapped_client_stay_wrapped_and_close(api, server, log):
     assert len(log_lines(log)) == 1
 
 
-@pytest.mark.parametrize("api", ["anthropic", "openai-responses"])
+@pytest.mark.parametrize("api", ["anthropic", "openai-responses", "gemini"])
 def test_every_retry_is_recorded_and_only_the_billed_one_costs(api, server, log):
-    server.script += [529, 429]
-    Chat(api).say("Hello").create(wrap(sdk_client(api, server), log=log))
+    server.script += [503, 429]
+    retries = (
+        {"retry_options": {"initial_delay": 0.001, "jitter": 0.001}} if api == "gemini" else {}
+    )
+    Chat(api).say("Hello").create(wrap(sdk_client(api, server, **retries), log=log))
 
     lines = log_lines(log)
     assert [(line.get("status"), line.get("retry")) for line in lines] == [
-        (529, None),
+        (503, None),
         (429, 1),
         (None, 2),
     ]
@@ -329,6 +332,42 @@ def test_prompt_that_the_provider_finds_too_long_is_cut_and_sent_again(server, l
     server.window = 5000
     chat.say("Well?").create(wrap(sdk_client("anthropic", server), SMALL, log=log))
     assert [line.get("status") for line in log_lines(log)] == [400, None]
+
+
+def test_calls_inside_a_ledgers_task_are_its_attempts(server, log, home):
+    from carrycost import tasks
+
+    client = wrap(sdk_client("anthropic", server), log=log)
+    with tasks.Ledger(home / "ledger.jsonl").task("T-7") as task:
+        list(Chat("anthropic").say("Hi").create(client, stream=True))
+        task.accept()
+    with scope(task="T-8"):
+        Chat("anthropic").say("Other").create(client)
+
+    (in_ledger,) = tasks.report(home / "ledger.jsonl").tasks
+    in_log = {one.id: one for one in tasks.report(log).tasks}
+    assert set(in_log) == {"T-7", "T-8"}
+    assert in_ledger.cost == in_log["T-7"].cost > 0
+
+
+@pytest.mark.parametrize("maker", ["anthropic", "google"])
+def test_vertex_clients_can_be_wrapped(maker, server, log):
+    if maker == "anthropic":
+        import anthropic
+
+        plain = anthropic.AnthropicVertex(
+            region="x", project_id="p", access_token="test", base_url=f"{server.url}/messages"
+        )
+        Chat("anthropic").say("Hi").create(wrap(plain, log=log))
+    else:
+        from google import genai
+        from google.oauth2.credentials import Credentials
+
+        account = {"project": "p", "location": "x", "credentials": Credentials("test")}
+        plain = genai.Client(vertexai=True, **account, http_options={"base_url": server.url})
+        Chat("gemini").say("Hi").create(wrap(plain, log=log))
+    assert "/projects/p/locations/x/" in server.paths[0]
+    assert prompt_of(log_lines(log)[0]) == server.received[0].billed.prompt
 
 
 def test_other_objects_are_refused():

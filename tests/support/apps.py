@@ -91,11 +91,12 @@ class Chat:
     def __init__(self, api, *, model=None, system="Answer briefly.", tools=("search",), **more):
         self.api, self.model, self.system, self.more = api, model or MODELS[api], system, more
         self.tools = [tool(api, name) for name in tools]
-        self.messages = []
+        self.messages, self.turns = [], 0
 
     def say(self, text):
         content = {"parts": [{"text": text}]} if self.api == "gemini" else {"content": text}
         self.messages.append({"role": "user", **content})
+        self.turns += 1
         return self
 
     def body(self):

@@ -58,9 +58,9 @@ class Provider:
     def clock(self):
         return self.now
 
-    def bill(self, api, body, *, lenient=False):
+    def bill(self, api, body, *, lenient=False, blocks=None):
         """Return the input's bill. Raises Refused, unless `lenient` asks for the bill alone."""
-        blocks = blocks_of(api, body)
+        blocks = blocks or blocks_of(api, body)
         ends = [0, *accumulate(block.tokens for block in blocks)]
         if not lenient:
             check(api, body)
@@ -70,7 +70,11 @@ class Provider:
         keys = list(accumulate(texts, lambda *pair: hash(pair), initial=hash(body["model"])))
         marks = [(at, ttl) for at, ttl in _marks(api, body, blocks) if ends[at] >= _MINIMUM]
         reach = _LOOKBACK if api == "anthropic" else len(blocks)
-        near = {at for mark, _ in marks[-4:] for at in range(max(1, mark - reach + 1), mark + 1)}
+        near = {
+            at
+            for mark, _ in marks[-4 if api == "anthropic" else -1 :]
+            for at in range(max(1, mark - reach + 1), mark + 1)
+        }
         hit = max((at for at in near if self._life(keys[at])), default=0)
         if hit:
             self._cache[keys[hit]] = self.now, self._life(keys[hit])
@@ -101,8 +105,9 @@ def _marks(api, body, blocks):
             marked.append((len(blocks), automatic.get("ttl")))
         return [(at, ttl or "5m") for at, ttl in marked]
     if has_breakpoints(body["model"]):
-        default = body.get("prompt_cache_options", {}).get("ttl", "30m")
-        return [(at, ttl or default) for at, ttl in [*marked[-3:], (len(blocks), "")]]
+        options = body.get("prompt_cache_options", {})
+        marked += [] if options.get("mode") == "explicit" else [(len(blocks), "")]
+        return [(at, ttl or options.get("ttl", "30m")) for at, ttl in marked[-4:]]
     return [(at, "auto") for at in range(1, len(blocks) + 1)]
 
 

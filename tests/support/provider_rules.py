@@ -84,6 +84,12 @@ def _tokens(value):
 
 
 def _block(role, value):
+    return _read_block(role, json.dumps(value))
+
+
+@lru_cache(maxsize=20_000)
+def _read_block(role, text):
+    value = json.loads(text)
     mark = next((value[key].get("ttl", "") for key in _MARKS if value.get(key)), None)
     bare = {key: part for key, part in value.items() if key not in _MARKS}
     return Block(role + json.dumps(bare), _tokens(bare), mark, value.get("type", ""))

@@ -44,6 +44,7 @@ class ProviderServer(Provider):
         self.script = []
         self.received = []  # the requests that were billed
         self.refused = []  # the reasons for each 400
+        self.paths = []
         self.counted = []  # the bodies sent to a count endpoint
         self.lock = threading.Lock()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -69,9 +70,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         api = next(api for path, api in _APIS.items() if path in self.path)
-        if api == "gemini":
-            body = body.get("generateContentRequest", body)
-            body["model"] = re.search(r"/models/([^:]+)", self.path)[1]
+        self.server.provider.paths.append(self.path)
+        if named := re.search(r"/models/([^:]+)", self.path):
+            body = {**body.get("generateContentRequest", body), "model": named[1]}
         with self.server.provider.lock:
             if re.search("count_tokens|input_tokens|countTokens", self.path):
                 self._count(self.server.provider, api, body)

@@ -87,7 +87,7 @@ class Call:
         conversation, usage = self.conversation, billed.usage
         sees_all = not (conversation.is_partial or conversation.tool_facts.runs_on_server)
         if usage and usage.prompt and sees_all and not billed.passes:
-            self._budget._learner.calibrate(conversation.model, self.draft.weight, usage.prompt)
+            self._budget._learner.calibrate(conversation, self.draft.weight, usage.prompt)
             if self._thread:
                 self._save(scale=self._thread.scale.matching(self.draft.weight, usage.prompt))
 
@@ -108,7 +108,14 @@ class Call:
             summarize = partial(self._ask, "summary", budget._summarize)
             summary = partial(summary_until, state, conversation, past, summarize)
             plan = structs.replace(plan, summary=summary)
-        self._plan, self.draft = plan, draft(conversation, budget.policy, plan)
+        self.draft = draft(conversation, budget.policy, plan)
+        if not (past.is_repeat and conversation.requests):
+            # The gap that has just ended is evidence too, and this request writes the most.
+            best = budget._learner.observe(conversation, self.draft, past.last, self.time)
+            if budget._ttl == "auto" and best != plan.ttl:
+                plan = structs.replace(plan, ttl=best)
+                self.draft = draft(conversation, budget.policy, plan)
+        self._plan = plan
         if tools.changes:
             changes = (*tools.changes, *self.draft.fitted.changes)
             fitted = structs.replace(self.draft.fitted, changes=changes)
@@ -132,8 +139,6 @@ class Call:
             mixed=tools.mixed,
         )
         self._save()
-        if not (past.is_repeat and conversation.requests):
-            budget._learner.observe(conversation, self.draft, past.last, self.time)
 
     def _first_plan(self, past: Past, counts: ExactCounts | None) -> Plan:
         budget, conversation, last = self._budget, self.conversation, past.last
@@ -151,6 +156,7 @@ class Call:
             scale = budget._learner.agreed(model, traffic.scale)
         plan = Plan(
             scale=scale,
+            prefix_scale=None if budget._stateless else traffic.prefix_scale,
             exact=self._exact(counts),
             pin=budget._pin,
             ttl=self._ttl(),

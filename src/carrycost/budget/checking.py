@@ -28,7 +28,7 @@ class Category(Struct, frozen=True):
 
 class Check(Struct, frozen=True):
     fits: bool
-    format: str
+    api: str
     model: str
     exact: bool  # counted by the provider; otherwise estimated
     window: int
@@ -41,18 +41,18 @@ def check(
     request: Mapping[str, Any],
     policy: PolicySource = "default",
     *,
-    format: str | None = None,
+    api: str | None = None,
     model: str | None = None,
     ratio: float | None = None,
     counter: Counter | None = None,
 ) -> Check:
     """Return how much of each limit a request takes. Memory is a user's `<memory>` message.
 
-    Counts are estimates, unless `counter` gives the provider's: it is called with the format's
+    Counts are estimates, unless `counter` gives the provider's: it is called with the API's
     name, the model and a request body.
     """
     body, policy = dict(request), load_policy(policy)
-    conversation = Conversation(form_of(body, format), body, model or "")
+    conversation = Conversation(form_of(body, api), body, model or "")
     scale = Scale.usual(conversation.model, ratio)
     sent = as_given(conversation)
     memory = scale.tokens(total([one for one in sent if _is_memory(conversation, one)]))

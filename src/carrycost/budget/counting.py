@@ -20,7 +20,7 @@ _KNOWN_MESSAGES = 30_000  # in each of two generations; about 400 bytes a messag
 _TOOL_PREAMBLE = 350  # what Claude adds once there is any tool; 264 to 804 by model
 _BUILT_IN_TOKENS = {"bash": 325, "text_editor": 700, "computer": 4500, "browser": 6600}
 _OTHER_BUILT_IN_TOKENS = 500
-_LEAST_TO_LEARN_FROM = 200  # under this, framing outweighs the text
+_LEAST_TO_LEARN_FROM = 800  # under this, what a provider adds on its own outweighs the content
 _OPAQUE_DECIDES_FROM = 0.4  # of a prompt
 _RATIO_RANGE = (0.1, 8.0)
 
@@ -58,9 +58,10 @@ class Scale(Struct, frozen=True, array_like=True, gc=False):
     def matching(self, weight: Weight, billed: int) -> "Scale":
         """Return the scale that explains a bill. The error goes to whichever side dominates."""
         text, opaque = weight.text * self.text, weight.opaque * self.opaque
-        if weight.text + weight.opaque < _LEAST_TO_LEARN_FROM:
+        is_opaque = opaque >= _OPAQUE_DECIDES_FROM * (text + opaque)
+        if (weight.opaque if is_opaque else weight.text) < _LEAST_TO_LEARN_FROM:
             return self
-        if opaque >= _OPAQUE_DECIDES_FROM * (text + opaque):
+        if is_opaque:
             return Scale(self.text, _in_range((billed - text) / weight.opaque))
         return Scale(_in_range((billed - opaque) / weight.text), self.opaque)
 

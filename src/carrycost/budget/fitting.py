@@ -44,6 +44,9 @@ class Plan(Struct, frozen=True, kw_only=True):
     """What is known of a request besides its content."""
 
     scale: Scale
+    prefix_scale: Scale | None = (
+        None  # for system and tools, which history's density says little of
+    )
     exact: tuple[int, int] | None = None  # system and tools, as the provider counts them
     cut: Cut | None = None  # the last request's; None works it out from the conversation
     expired: bool = False  # the cache holds none of this conversation
@@ -68,7 +71,7 @@ def fit(
     request: Mapping[str, Any],
     policy: PolicySource = "default",
     *,
-    format: str | None = None,
+    api: str | None = None,
     model: str | None = None,
     memory: MemoryText = "",
     summarize: Callable[[str], str] | None = None,
@@ -80,11 +83,12 @@ def fit(
 
     `request` is the body for Anthropic Messages, OpenAI Chat or Responses, or Gemini, with the
     whole conversation; it is not changed. The same arguments give the same result in any
-    process. `format` and `model` are needed only where the body does not tell. The other
-    arguments are those of `Budget`. Raises `BudgetError` if what must be kept does not fit.
+    process. `api` (anthropic, openai-chat, openai-responses or gemini) and `model` are needed
+    only where the body does not tell. The other arguments are those of `Budget`.
+    Raises `BudgetError` if what must be kept does not fit.
     """
     body = dict(request)
-    conversation = Conversation(form_of(body, format), body, model or "")
+    conversation = Conversation(form_of(body, api), body, model or "")
     if ttl is not None:
         require_one_of("ttl", ttl, TTLS)
     plan = Plan(
@@ -118,7 +122,8 @@ def fixed_sizes(conversation: Conversation, plan: Plan) -> tuple[int, int]:
 def limits_for(conversation: Conversation, policy: Policy, plan: Plan, memory: bool) -> Allocation:
     """History's limit does not follow memory's size, which would move the cut on every turn."""
     system, tools = fixed_sizes(conversation, plan)
-    for category, size in (("system", system), ("tools", tools)):
+    surer = fixed_sizes(conversation, structs.replace(plan, scale=plan.prefix_scale or plan.scale))
+    for category, size in zip(_REMEDIES, map(min, (system, tools), surer), strict=True):
         if (excess := size - policy.maximum(category)) > 0:
             raise BudgetError(
                 f"{category}: {'' if plan.exact else 'about '}{size:,} tokens, {excess:,} over the "

@@ -49,7 +49,8 @@ def _settings(path: str | os.PathLike[str]) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"cannot read this policy as UTF-8 TOML: {error}") from None
     if (version := document.get("version", VERSION)) != VERSION:
-        raise InputError(f"version {version} is not {VERSION}; upgrade carrycost")
+        remedy = "upgrade carrycost" if type(version) is int else f"write version = {VERSION}"
+        raise InputError(f"version is {version!r}, not {VERSION}; {remedy}")
     if isinstance(section := document.pop("budget", None), dict):
         beside = {key: value for key, value in document.items() if not isinstance(value, dict)}
         document = beside | _spelled(section)

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from carrycost.budget.counting import Scale
+from carrycost.budget.errors import warn
 from carrycost.budget.trimming import Cut
 
 T = TypeVar("T")
@@ -47,6 +48,7 @@ class Traffic(Struct, omit_defaults=True):
 
     scale: Scale
     tokens: float = 0  # how many the scale was learnt from
+    prefix_scale: Scale | None = None  # from requests that were mostly system prompt and tools
     ttl_costs: dict[str, float] = {}
     openings: float = 0
     continuations: float = 0  # second requests of a conversation
@@ -82,15 +84,22 @@ class State:
         self._store: Any = Recent[bytes](_LOCAL_ENTRIES) if store is None else store
 
     def get(self, kind: str, name: object, of_type: type[T]) -> T | None:
-        stored = self._store.get(f"carrycost:{VERSION}:{kind}:{name}")
+        try:
+            stored = self._store.get(f"carrycost:{VERSION}:{kind}:{name}")
+        except Exception as error:  # any store's own; everything here can be worked out again
+            warn(f"the shared state could not be read: {error!r}")
+            return None
         try:
             return None if stored is None else msgspec.json.decode(stored, type=of_type)
         except msgspec.DecodeError:
-            return None  # everything here can be worked out again
+            return None
 
     def put(self, kind: str, name: object, value: object) -> None:
         key, stored = f"carrycost:{VERSION}:{kind}:{name}", msgspec.json.encode(value)
-        if hasattr(self._store, "pexpire"):  # Redis
-            self._store.set(key, stored, ex=_EXPIRY_SECONDS)
-        else:
-            self._store[key] = stored
+        try:
+            if hasattr(self._store, "pexpire"):  # Redis
+                self._store.set(key, stored, ex=_EXPIRY_SECONDS)
+            else:
+                self._store[key] = stored
+        except Exception as error:
+            warn(f"the shared state could not be written: {error!r}")

@@ -59,7 +59,7 @@ def settle_tools(
         tools = given if last.sent_tools == given_id else state.get("tools", last.sent_tools, list)
     if tools and tools is not given and not _offers_choice(conversation, tools):
         tools = None
-    is_frozen = bool(tools and differs)
+    is_frozen = bool(tools)
     if not tools:
         tools = list(choose(given)) if choose else given
     if tools is not given:
@@ -68,7 +68,7 @@ def settle_tools(
         state.put("tools", conversation.tool_facts.id, tools)
     if conversation.tool_facts.id == given_id:
         return ToolSet((), mixed)
-    if is_frozen and not choose and sorted(map(compact, tools)) != sorted(map(compact, given)):
+    if differs and not choose and sorted(map(compact, tools)) != sorted(map(compact, given)):
         warn(
             "the tools changed within a session, which would rewrite the cache; the session's "
             "first set was sent. Start a new conversation, or pass freeze_tools=False"

@@ -13,6 +13,7 @@ from carrycost.budget.ttl import TtlChooser
 
 _REMEMBERED_TOKENS = 1_000_000
 _RUNG, _TOLERANCE = 1.25, 1.08  # the reserve covers an estimate that is this much too low
+_MOSTLY = 0.8
 _FADE = 0.98  # per conversation
 _LEAST_OPENINGS = 15
 _WORTH_WRITING_FROM = 0.28  # reads for each write, where a write costs 1.25 and a read 0.1
@@ -37,12 +38,15 @@ class Learner:
         usual = self.usual(model)
         return Scale(_rung(usual.text, learnt.text), _rung(usual.opaque, learnt.opaque))
 
-    def calibrate(self, model: str, weight: Weight, billed: int) -> None:
+    def calibrate(self, conversation: Conversation, weight: Weight, billed: int) -> None:
+        model, prefix = conversation.model, conversation.system + conversation.tool_facts.weight
         with self._lock:
             traffic = self.traffic(model)
             old, new = traffic.scale, traffic.scale.matching(weight, billed)
             if new == old:
                 return
+            if not conversation.requests and prefix.text >= _MOSTLY * weight.text:
+                traffic.prefix_scale = new
             share = billed / (billed + traffic.tokens)
             traffic.scale = Scale(
                 old.text + share * (new.text - old.text),
@@ -53,8 +57,8 @@ class Learner:
 
     def observe(
         self, conversation: Conversation, draft: Draft, last: Thread | None, now: int
-    ) -> None:
-        """Count a request, which follows `last` in its conversation."""
+    ) -> str:
+        """Count a request, which follows `last` in its conversation. Return the best TTL."""
         prompt, by_index = _prompt(conversation, draft)
         key = conversation.form.name, conversation.model
         with self._lock:
@@ -77,6 +81,7 @@ class Learner:
             elif len(conversation.requests) == 1:
                 traffic.continuations += 1
             self._state.put("model", conversation.model, traffic)
+            return chooser.best.name
 
 
 def is_continued(traffic: Traffic) -> bool:

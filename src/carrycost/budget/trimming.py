@@ -7,7 +7,7 @@ on the steps so far, so any process that feeds in the same conversation arrives 
 
 from msgspec import Struct
 
-LOW_WATERMARK = 0.5  # of the limit; history then averages about three quarters of it
+LOW_WATERMARK = 0.4  # of the limit; history then averages about two thirds of it
 _RECENT_SHARE = 0.5  # of the low watermark: the newest steps, whose results are not yet old
 
 
@@ -70,6 +70,8 @@ class Trimmer:
             if self._sheds:
                 self._strip_until(index)
         if step.pinned:  # an answer makes no sense, and may be invalid, without its question
+            if self.is_stubbed(self._turn):
+                self.tokens += self._steps[self._turn].tokens - self._steps[self._turn].lean
             self._pinned.update((index, self._turn))
 
     def trim(self, limit: int, *, expired: bool = False) -> bool:

@@ -5,8 +5,6 @@ from msgspec import Struct
 from carrycost.budget.counting import Scale
 from carrycost.budget.policy import Policy
 
-_DENSE_TEXT = 1.25  # notes with dates and names weigh about this much more than plain prose
-
 
 class Turn(Struct, frozen=True):
     conversation: str  # its name in `scope`; empty if it has none
@@ -19,7 +17,3 @@ class Turn(Struct, frozen=True):
     def count(self, text: str) -> int:
         """Return how much of the allowance this text would take."""
         return Scale(self.ratio).count(text)
-
-    def estimated(self, tokens: int) -> int:
-        """Return how many tokens by `carrycost.estimate_tokens` fit in this many billed ones."""
-        return int(tokens / self.ratio / _DENSE_TEXT)

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ from carrycost.cli.output import EXIT_FAILED_CHECK, Handler, json_option, print_
 if TYPE_CHECKING:
     from carrycost.budget.policy import Policy
 
-_FORMATS = ("anthropic", "openai-chat", "openai-responses", "gemini")
+_APIS = ("anthropic", "openai-chat", "openai-responses", "gemini")
 _COUNT = re.compile(r"(\d{1,12}|\d{1,3}(?:[,_]\d{3}){1,3})([km]?)", re.ASCII)
 
 
@@ -21,11 +22,11 @@ def _tokens(_: click.Context, __: click.Parameter, text: str | None) -> int | No
     return int(re.sub("[,_]", "", found[1])) * {"": 1, "k": 1000, "m": 1_000_000}[found[2]]
 
 
-def _count_option(name: str, help: str) -> Any:
+def _count_option(name: str, help: str) -> Callable[[Handler], Handler]:
     return click.option(name, metavar="N", callback=_tokens, help=help)
 
 
-def _policy_flags(handler: Handler) -> Any:
+def _policy_flags(handler: Handler) -> Handler:
     @click.option("--preset", metavar="NAME", help="default, support, coding or chat.")
     @click.option("--policy", "file", metavar="FILE", help="A policy in TOML.")
     @_count_option("--window", "The model's window. A smaller one scales the policy down.")
@@ -85,8 +86,8 @@ def allocate(policy: "Policy", as_json: bool, **demands: int | None) -> None:
 @click.argument("request")
 @_policy_flags
 @click.option(
-    "--format",
-    type=click.Choice(_FORMATS, case_sensitive=False),
+    "--api",
+    type=click.Choice(_APIS, case_sensitive=False),
     help="The request's API.  [default: recognised from its fields]",
 )
 @click.option("--model", metavar="NAME", help="The model, where the request names none.")

@@ -12,6 +12,7 @@ from carrycost.budget.conversation import Conversation
 from carrycost.budget.errors import warn
 from carrycost.budget.exact import Counter
 from carrycost.budget.policy_file import PolicySource
+from carrycost.budget.state import Recent
 from carrycost.errors import InputError
 from carrycost.integrations.app_log import AppLog, LogPlace
 from carrycost.readers.app_record import FORMAT, Record
@@ -23,6 +24,7 @@ from carrycost.wire.usage_fields import Billed
 
 T = TypeVar("T")
 
+_FAILURES = 1000
 # These end a call before the provider has it.
 _NEVER_SENT = ("ConnectError", "ConnectTimeout", "PoolTimeout", "ProxyError", "UnsupportedProtocol")
 
@@ -33,12 +35,18 @@ class Setup(NamedTuple):
     budget: Budget
     observe: bool
     log: AppLog | None
+    failures: Recent[int]  # by request: attempts since the last that was answered
     counter: Callable[[Wait | None], Counter] | None = None
 
     @staticmethod
     def of(budget: Budget | PolicySource, observe: bool, log: LogPlace) -> "Setup":
         budget = budget if isinstance(budget, Budget) else Budget(budget)
-        return Setup(budget, observe, AppLog(None if log is True else log) if log else None)
+        return Setup(
+            budget,
+            observe,
+            AppLog(None if log is True else log) if log else None,
+            Recent(_FAILURES),
+        )
 
 
 class Exchange:
@@ -67,6 +75,8 @@ class Exchange:
             warn(f"a request was sent as it is, because {error}")
             return
         if conversation:
+            # Not every SDK says that it is retrying, and an app may retry on its own.
+            self._retry = max(retry, setup.failures.get(conversation.chain[-1]) or 0)
             counter = setup.counter and setup.counter(wait)
             self._call = Call(
                 setup.budget, conversation, observe=setup.observe, counter=counter, wait=wait
@@ -114,6 +124,10 @@ class Exchange:
             **outcome,
         )
         if call:
+            has_failed = record.error or record.status != 200
+            key = call.conversation.chain[-1]
+            if has_failed or self._retry:
+                self._setup.failures[key] = self._retry + 1 if has_failed else 0
             fitted = call.draft.fitted
             record.api, record.sizes = call.conversation.form.name, structs.asdict(fitted.after)
             record.changes = {one.kind: one.tokens for one in fitted.changes if one.tokens}

@@ -86,7 +86,7 @@ class _ModelCall:
             "cache_control": self._settings.get("cache_control"),
         }
         name = getattr(model, "model_name", None) or getattr(model, "model", None)
-        form = _CLAUDE if "anthropic" in model._llm_type else _ANY_MODEL
+        self._form = form = _CLAUDE if "anthropic" in model._llm_type else _ANY_MODEL
         self._exchange = Exchange(setup, form, body, model=str(name or ""), wait=wait)
 
     def fitted(self) -> ModelRequest[Any]:
@@ -140,8 +140,11 @@ class _ModelCall:
         if "at" not in message:
             return HumanMessage(message["content"])
         original: BaseMessage = self._messages[message["at"]]
-        is_same = message["content"] is original.content
-        return original if is_same else original.model_copy(update={"content": message["content"]})
+        content = message["content"]
+        if self._form is _CLAUDE and original.type == "tool" and isinstance(content, str):
+            content = content and blocks(content)  # as it is with a breakpoint, or the prefix moves
+        is_same = content is original.content
+        return original if is_same else original.model_copy(update={"content": content})
 
 
 def _written(message: BaseMessage, at: int) -> Json:

@@ -16,7 +16,7 @@ def check_file(
     path: str | os.PathLike[str],
     policy: PolicySource = "default",
     *,
-    format: str | None = None,
+    api: str | None = None,
     model: str | None = None,
     ratio: float | None = None,
     exact: bool = False,
@@ -26,7 +26,7 @@ def check_file(
     counter = counter_of(None) if exact else None
     try:
         request = _request(_bytes(path))
-        return check(request, policy, format=format, model=model, ratio=ratio, counter=counter)
+        return check(request, policy, api=api, model=model, ratio=ratio, counter=counter)
     except InputError as error:
         raise InputError(*(f"{name}: {fault}" for fault in error.faults)) from None
 

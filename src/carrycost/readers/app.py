@@ -13,7 +13,7 @@ from typing import NamedTuple
 import msgspec
 
 from carrycost.model.session import Item, Kind, Log, Request, Role, Session
-from carrycost.readers.app_record import FORMAT, Message, Piece, Record
+from carrycost.readers.app_record import FORMAT, MAX_COUNT, Message, Piece, Record
 from carrycost.readers.lines import Skips, records
 from carrycost.readers.reader import ReadOptions
 from carrycost.settings.home import home
@@ -80,7 +80,13 @@ def read(path: Path, options: ReadOptions) -> Log:
 
 def _decode(line: bytes) -> Record | _Version:
     version = _decode_version(line)
-    return _decode_record(line) if version.carrycost_app <= FORMAT else version
+    if version.carrycost_app > FORMAT:
+        return version
+    record = _decode_record(line)
+    for usage in filter(None, (record.usage, *(one.usage for one in record.passes))):
+        if not all(0 <= count <= MAX_COUNT for count in msgspec.structs.astuple(usage)):
+            raise msgspec.ValidationError("a token count is negative or too large")
+    return record
 
 
 class _Conversation:
@@ -153,7 +159,7 @@ class _Conversation:
             yield self._items[key], piece
 
     def _item(self, piece: Piece, line: int) -> Item:
-        sizes = max(0, piece.estimate), max(0, piece.weight)
+        sizes = piece.estimate, piece.weight
         item = Item(piece.kind, *sizes, line, piece.tool, piece.signature, call_id=piece.call)
         item.chars, item.checksum = piece.chars, piece.checksum
         item.shape = piece.shape if piece.chars >= self._bulk_min_chars else None

@@ -1,25 +1,30 @@
 """One line of the log that a wrapped client writes. It holds sizes and hashes, and no text."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from carrycost.model.session import Kind
 from carrycost.model.usage import STANDARD, Pass, Terms, Usage
 
 FORMAT = 1
+MAX_COUNT = 10**10
+
+Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 
 
 class Piece(Struct, omit_defaults=True, gc=False):
     """One block of a message, of the system prompt or of the tool set."""
 
     kind: Kind
-    estimate: int
-    weight: int
-    chars: int = 0
+    estimate: Count
+    weight: Count
+    chars: Count = 0
     tool: str = ""
     signature: str = ""
     shape: str | None = None
     call: str = ""
-    checksum: int = 0
+    checksum: Count = 0
 
 
 class Message(Struct, array_like=True, gc=False):

@@ -16,7 +16,7 @@ _CHAT_ROLES = ("tool", "function", "developer")
 def form_of(body: Json, name: str | None = None) -> Form:
     """Return the named form or, without a name, the one that the request's fields belong to."""
     if name is not None:
-        require_one_of("format", name, tuple(FORMS))
+        require_one_of("api", name, tuple(FORMS))
         if FORMS[name].messages_key not in body:
             raise InputError(f'a request in the {name} format has "{FORMS[name].messages_key}"')
         return FORMS[name]
@@ -36,7 +36,8 @@ def _is_anthropic(body: Json) -> bool:
     """Plain text messages are the same in both forms; then the model's name decides."""
     if "system" in body:
         return True
-    for index, entry in enumerate([*body["messages"], *(body.get("tools") or [])]):
+    tools = body["tools"] if isinstance(body.get("tools"), list) else []
+    for index, entry in enumerate([*body["messages"], *tools]):
         if not isinstance(entry, dict):
             continue
         role, content = entry.get("role"), entry.get("content")

@@ -10,9 +10,8 @@ _UNKNOWN_PAGES = 3  # for a document behind a URL or an id, until a bill says be
 _BYTES_PER_PAGE = 50_000  # for a PDF whose page tree is encrypted
 _BYTES_PER_MEDIA_TOKEN = 1000  # 32 tokens a second at about 256 kbit/s
 _MAX_INFLATED_BYTES = 2**24
-_PAGE_COUNT = re.compile(
-    rb"/Type\s*/Pages\b[^>]{0,65536}?/Count\s+(\d{1,6})|/Count\s+(\d{1,6})[^>]{0,4096}?/Type\s*/Pages\b"
-)
+_PAGE_NODE = re.compile(rb"/Type\s{0,9}/Pages\b")
+_COUNT = re.compile(rb"/Count\s{1,9}(\d{1,6})")
 _OBJECT_STREAM = re.compile(rb"/ObjStm\b.{0,300}?stream\r?\n", re.DOTALL)
 
 
@@ -56,4 +55,14 @@ def _pdf_pages(data: str) -> int:
 
 
 def _largest_count(objects: bytes) -> int:
-    return max((int(a or b) for a, b in _PAGE_COUNT.findall(objects)), default=0)
+    """Look in each node of the tree, from the end of the dictionary before it to its own."""
+    largest = end = 0
+    for node in _PAGE_NODE.finditer(objects):
+        if node.start() < end:
+            continue
+        start = max(objects.rfind(b">>", end, node.start()), end)
+        end = objects.find(b">>", node.end())
+        end = len(objects) if end < 0 else end
+        if count := _COUNT.search(objects, start, end):
+            largest = max(largest, int(count[1]))
+    return largest

@@ -1,0 +1,384 @@
+"""What a Budget does over many requests: the cache plan, calibration and shared state."""
+
+import json
+import random
+import shutil
+import socket
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+from carrycost import InputError, Usage
+from carrycost.budget import Budget, BudgetWarning, Policy, scope
+from carrycost.integrations.exchange import Exchange, Setup
+from carrycost.wire.forms import FORMS
+from carrycost.wire.usage import Billed, read_response
+from tests.conftest import REPOSITORY
+from tests.support import conversations
+from tests.support.apps import APIS, Chat, tool, words
+from tests.support.provider import Provider, Reply
+from tests.support.provider_rules import Refused
+
+pytestmark = pytest.mark.filterwarnings("error::carrycost.budget.BudgetWarning")
+POLICY = Policy(system=4000, tools=2000, memory=3000, history=8000)
+CALL = Reply("", [("search", {"q": "x"})], thinking=30)
+
+
+class App:
+    """Sends as a wrapped client does, without the HTTP. Each budget stands for a process."""
+
+    def __init__(self, processes=1, observe=False, **options):
+        self.provider, self.bodies, self.bills, self.refusals = Provider(), [], [], 0
+        self.new_budget = lambda: Budget(POLICY, clock=self.provider.clock, **options)
+        self.budgets, self.observe = [self.new_budget() for _ in range(processes)], observe
+
+    def send(self, chat, reply=Reply(thinking=30), result="Nothing.", after=20):  # noqa: B008
+        self.provider.now += after
+        budgets = self.budgets or [self.new_budget()]
+        setup = Setup.of(budgets[len(self.bills) % len(budgets)], self.observe, False)
+        exchange = Exchange(setup, FORMS[chat.api], chat.body())
+        try:
+            bill = self.provider.bill(chat.api, exchange.body)
+        except Refused as refusal:
+            self.refusals += 1
+            if not exchange.refused(400, str(refusal)):
+                raise
+            bill = self.provider.bill(chat.api, exchange.body)
+        answer = self.provider.answer(chat.api, exchange.body, bill, reply)
+        exchange.finish(read_response(chat.api, answer))
+        chat.take(answer, result)
+        self.bodies.append(json.dumps(exchange.body))
+        self.bills.append(bill)
+        return exchange.body
+
+    def talk(self, turns, chat=None, *, size=400, after=20):
+        chat = chat or Chat("anthropic", model="claude-opus-5-5", system=words(1500))
+        for _ in range(turns):
+            self.send(chat.say(words(size, chat.turns)), after=after)
+        return chat
+
+    @property
+    def cost(self):
+        return sum(bill.cost for bill in self.bills)
+
+    @property
+    def misses(self):
+        """Count the requests that did not read all that the one before had cached."""
+        pairs = zip(self.bills, self.bills[1:], strict=False)
+        return sum(now.read < before.read + before.write for before, now in pairs)
+
+
+def names(body):
+    return [one["name"] for one in body["tools"]]
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_trims_are_rare_and_deep(api):
+    app = App()
+    app.talk(60, Chat(api, system=words(1500)))
+    assert 3 <= app.misses <= 7
+    assert 0.6 < sum(bill.prompt - 2100 for bill in app.bills[20:]) / 40 / 8000 < 0.9
+
+
+@pytest.mark.parametrize("text", ["a b c ", "wonderful weather "])
+def test_limit_holds_in_billed_tokens_however_dense_the_text_is(text):
+    app, chat = App(), Chat("openai-chat", tools=())
+    for _ in range(30):
+        app.send(chat.say(text * 150))
+    assert 7200 < max(bill.prompt for bill in app.bills) < 8100
+
+
+def test_ratio_is_learnt_for_each_model():
+    app = App()
+    app.send(Chat("openai-chat", tools=()).say("a b c " * 1000))
+    assert app.budgets[0].ratio("gpt-5.6") == pytest.approx(3.3, rel=0.05)  # 3,000 for 900
+    assert app.budgets[0].ratio("gpt-4.1") == 1.1
+
+
+def test_dense_history_does_not_get_a_system_prompt_refused():
+    app, chat = App(), Chat("anthropic", system=words(3000))
+    app.send(chat.say("Hello"))
+    for _ in range(6):
+        app.send(chat.say("a b c " * 400))
+    assert len(app.bills) == 7
+    assert app.budgets[0].ratio(chat.model) > 1.5 * app.bills[0].prompt / 4000
+
+
+def test_images_are_calibrated_apart_from_text():
+    fits = []
+    app, chat = App(on_fit=fits.append), Chat("openai-chat", tools=())
+    for _ in range(3):
+        picture = conversations.image(chat.api, conversations.png(1400, 1400))
+        chat.messages.append({"role": "user", "content": [picture]})
+        app.send(chat)
+    assert fits[0].after.total > 2 * app.bills[0].prompt
+    assert fits[2].after.total == pytest.approx(app.bills[2].prompt, rel=0.03)
+    assert app.budgets[0].ratio(chat.model) == 1.1
+
+
+def test_trim_that_is_near_is_made_while_the_cache_has_expired():
+    prompts = {}
+    for pause in (20, 4000):
+        app = App(ttl="5m")
+        app.talk(1, app.talk(13), after=pause)
+        prompts[pause] = app.bills[-1].prompt
+    assert prompts[4000] < 6500 < 8000 < prompts[20]
+
+
+@pytest.mark.parametrize("state", [None, "shared"])
+@pytest.mark.parametrize(("gap", "better"), [(30, "5m"), (1200, "1h"), (9000, "5m")])
+def test_ttl_follows_the_gaps(gap, better, state):
+    costs = {}
+    for ttl in ("auto", "5m", "1h"):
+        app = App(0, ttl=ttl, state={}) if state else App(ttl=ttl)
+        app.talk(60, after=gap)
+        costs[ttl] = app.cost
+    assert min(("5m", "1h"), key=costs.get) == better
+    assert costs["auto"] <= 1.03 * costs[better]
+
+
+def test_responses_get_the_long_ttl_for_pauses_of_hours():
+    app = App()
+    app.talk(8, Chat("openai-responses", system=words(2500)), size=100, after=7200)
+    assert list(app.bills[-1].written) == ["12h"]
+    assert app.bills[-1].read > 2500
+
+
+def test_requests_that_nobody_follows_up_stop_paying_for_writes():
+    app = App()
+    for number in range(30):
+        app.send(Chat("anthropic", system=words(1500)).say(words(900, number)))
+    assert app.bills[1].write > 900
+    assert (app.bills[-1].write, app.bills[-1].read) == (0, app.bills[1].read)
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_memory_that_changes_every_turn_leaves_the_history_cached(api):
+    app = App(memory=lambda turn: words(800, turn.message))
+    app.talk(8, Chat(api, system=words(1500)))
+    last, before = app.bills[-1], app.bills[-2]
+    assert last.read > before.prompt - 1000
+    assert last.uncached > 800
+
+
+def test_memory_keeps_bound_thinking_valid_through_tool_loops():
+    app = App(memory=lambda turn: words(800, turn.message))
+    chat = Chat("anthropic", model="claude-opus-5-5", system=words(1500))
+    for turn in range(3):
+        chat.say(f"Question {turn}")
+        for _ in range(12):
+            app.send(chat, CALL)
+        app.send(chat)
+    assert app.refusals == 0
+    assert app.bodies[-1].count('"signature"') == 12  # all of the turn in progress
+    assert app.bills[-1].read == app.bills[-2].prompt
+    assert app.bills[26].read > app.bills[13].read + 300  # a new turn finds the last one's start
+
+
+def test_stable_memory_is_cached_ahead_of_the_history():
+    app = App(memory=lambda turn: SimpleNamespace(stable=words(900), relevant=turn.message[:40]))
+    app.talk(4)
+    assert app.bodies[-1].index(words(900)) < app.bodies[-1].index(words(400, 0) + '"')
+    assert app.misses == 0
+
+
+@pytest.mark.parametrize("change", ["system", "memory"])
+def test_change_before_bound_thinking_removes_that_thinking(change):
+    app = App()
+    with scope(memory="Likes tea." if change == "memory" else ""):
+        chat = app.talk(3)
+    chat.system += " It is Friday." * (change == "system")
+    app.talk(3, chat)
+    assert (app.refusals, app.bodies[-1].count('"signature"')) == (0, 2)
+
+
+def test_thinking_that_the_provider_finds_unbound_is_removed_once():
+    app = App()
+    chat = app.talk(3)
+    chat.messages[0]["content"] = "The app rewrote this."
+    app.talk(3, chat)
+    assert app.refusals == 1
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_stateless_processes_send_exactly_what_one_process_would(api):
+    apps = [App(processes, stateless=True, ttl="5m") for processes in (0, 1, 3)]
+    for app in apps:
+        app.talk(40, Chat(api, system=words(1500)), after=400)
+    assert apps[0].bodies == apps[1].bodies == apps[2].bodies
+
+
+@pytest.mark.parametrize("processes", [0, 2, 5])
+def test_processes_that_share_nothing_agree_without_being_told(processes):
+    app = App(processes)
+    app.talk(50)
+    assert app.refusals == 0
+    assert app.misses <= 10
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_generated_conversation_stays_valid_with_calibration_and_pauses(seed):
+    processes = 1 + 2 * (seed % 5 == 0)
+    provider, pick = Provider(conversations.POLICY.request_budget), random.Random(seed)
+    options = {"pin": conversations.is_pinned, "clock": provider.clock}
+    options["memory"] = (lambda turn: turn.message[:99]) if seed % 3 == 0 else None
+    options["state"] = {} if processes > 1 else None
+    budgets = [Budget(conversations.POLICY, **options) for _ in range(processes)]
+    exchanges = []
+
+    def fitted(chat):
+        provider.now += pick.choice((5, 5, 5, 500, 5000))
+        setup = Setup.of(pick.choice(budgets), False, False)
+        exchanges.append(Exchange(setup, FORMS[chat.api], chat.body()))
+        return exchanges[-1].body
+
+    for _, body, bill in conversations.play(seed, provider, fitted):
+        assert f"The task is number {seed}." in json.dumps(body)
+        exchanges[-1].finish(Billed(usage=Usage(bill.prompt)))
+
+
+def test_stateless_tools_have_one_order():
+    app = App(0, stateless=True)
+    orders = [names(app.send(Chat("anthropic", tools=tools).say("Hi"))) for tools in ("ab", "ba")]
+    assert orders == [["a", "b"], ["a", "b"]]
+
+
+def summarizer(calls):
+    return lambda transcript: calls.append(transcript) or f"Summary {len(calls)}"
+
+
+def assert_store_makes_processes_one(store):
+    calls, alone_calls = [], []
+    alone = App(summarize=summarizer(alone_calls), ttl="5m")
+    many = App(0, summarize=summarizer(calls), ttl="5m", state=store)
+    for app in (alone, many):
+        app.talk(20, app.talk(1, app.talk(13), after=4000))
+    assert many.bodies == alone.bodies
+    assert len(calls) == 3
+    assert calls[1].startswith("Summary of what came before: Summary 1")
+
+
+def test_shared_mapping_makes_many_processes_act_as_one():
+    assert_store_makes_processes_one({})
+
+
+@pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-server is not installed")
+def test_redis_does_too_and_its_keys_expire(home):
+    import redis
+
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            next(line for line in process.stdout if b"Ready to accept" in line)
+            store = redis.Redis("127.0.0.1", port)
+            assert_store_makes_processes_one(store)
+            assert all(store.ttl(key) > 86_400 for key in store.scan_iter())
+        finally:
+            process.terminate()
+
+
+def test_first_state_format_is_still_understood():
+    sample = json.loads((REPOSITORY / "tests" / "formats" / "budget-state-v1.json").read_text())
+    app = App(state={key: json.dumps(value).encode() for key, value in sample.items()})
+    chat = Chat("anthropic", tools=("other",)).say("Hello")
+    chat.messages.append({"role": "assistant", "content": "Done."})
+    assert app.budgets[0].ratio(chat.model) == 2.5
+    with pytest.warns(BudgetWarning):
+        assert names(app.send(chat.say("Again"))) == ["search"]
+
+
+def test_store_that_is_down_costs_no_answer():
+    class Down(dict):
+        def get(self, key):
+            raise ConnectionError("no store")
+
+    app = App(state=Down())
+    with pytest.warns(BudgetWarning, match="no store"):
+        app.talk(20)
+    assert max(bill.prompt for bill in app.bills) < 11_000
+
+
+def test_failing_summary_warns_once_per_trim_and_the_request_goes():
+    app = App(summarize=lambda transcript: 1 / 0)
+    with pytest.warns(BudgetWarning, match="ZeroDivisionError") as caught:
+        app.talk(20)
+    assert len(caught) == app.misses == 1
+
+
+def test_tools_are_frozen_until_the_next_session():
+    app, chat = App(), Chat("anthropic", tools="ab")
+    app.send(chat.say("One"))
+    chat.tools.reverse()
+    assert names(app.send(chat.say("Two"))) == ["a", "b"]
+    chat.tools = [tool(chat.api, "c")]
+    with pytest.warns(BudgetWarning, match="tools changed within a session"):
+        assert names(app.send(chat.say("Three"))) == ["a", "b"]
+    assert names(app.send(chat.say("Four"))) == ["a", "b"]
+    assert names(app.send(Chat("anthropic", tools="c").say("A new session"))) == ["c"]
+
+
+@pytest.mark.parametrize("why", ["asked", "another agent", "forced"])
+def test_tools_are_not_frozen_where_that_would_break_the_app(why):
+    app, chat = App(freeze_tools=why != "asked"), Chat("anthropic", tools="a")
+    app.send(chat.say("One"))
+    chat.tools = [tool(chat.api, "c")]
+    chat.system += " You handle refunds." * (why == "another agent")
+    chat.more |= {"tool_choice": {"type": "tool", "name": "c"}} if why == "forced" else {}
+    assert names(app.send(chat.say("Two"))) == ["c"]
+
+
+def test_users_who_open_with_the_same_words_keep_their_own_tools():
+    app = App()
+    chats = {name: Chat("anthropic", tools=[name]) for name in ("admin", "guest")}
+    for text in ("Hi", "Help", "More"):
+        for name, chat in chats.items():
+            assert names(app.send(chat.say(text))) == [name]
+
+
+def test_tool_function_is_applied_at_the_sessions_start_only():
+    keep = ["a"]
+    app = App(tools=lambda given: [one for one in given if one["name"] in keep])
+    chat = Chat("anthropic", tools="ab")
+    assert names(app.send(chat.say("One"))) == ["a"]
+    keep[:] = ["b"]
+    assert names(app.send(chat.say("Two"))) == ["a"]
+    assert names(app.send(Chat("anthropic", tools="ab").say("Next"))) == ["b"]
+
+
+def test_system_prompt_that_keeps_growing_is_warned_of():
+    app, chat = App(), Chat("anthropic", system=words(300))
+    for turn in range(5):
+        chat.system += words(50, turn)
+        app.talk(1, chat, size=5)
+    chat.system += words(50)
+    with pytest.warns(BudgetWarning, match="system keeps growing"):
+        app.talk(1, chat, size=5)
+
+
+def test_growth_from_one_conversation_to_the_next_reaches_the_callback():
+    seen = []
+    app = App(on_growth=seen.append)
+    for count in range(1, 11):
+        app.send(Chat("anthropic", tools=[f"t{n}" for n in range(count)]).say(f"Hi {count}"))
+    assert [(one.category, one.rises, one.conversation) for one in seen] == [("tools", 9, "")]
+
+
+def test_history_is_reported_only_when_it_grows_past_its_limit_untrimmed():
+    seen = []
+    App(on_growth=seen.append).talk(30)
+    assert not seen
+    App(on_growth=seen.append, observe=True).talk(30)
+    assert {one.category for one in seen} == {"history"}
+    assert seen[0].tokens > seen[0].limit == 8000
+
+
+@pytest.mark.parametrize(
+    "options", [{"ttl": "2h"}, {"ratio": 0}, {"memory": "text"}, {"window": 5}]
+)
+def test_bad_options_are_refused_at_once(options):
+    with pytest.raises(InputError):
+        Budget(**options)
