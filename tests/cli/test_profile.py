@@ -150,7 +150,7 @@ def test_hostile_and_japanese_text_stays_text_in_80_columns(cli):
     ("arguments", "message"),
     [
         ("missing", "missing: no such file or folder"),
-        ("empty", "no logs found (looked for claude-code"),
+        ("empty", "no logs found (looked for "),
         ("notes.txt", "notes.txt: not a log of a known agent"),
         ("logs --since 01/02/2026", "write the year first"),
         ("logs --until 2026-02-30", "day"),

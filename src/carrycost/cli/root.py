@@ -12,11 +12,11 @@ from carrycost.errors import CarrycostError, InputError
 
 # Each command is `command` in the module of its name.
 STEPS = {
-    "Measure: what am I paying to carry?": ("profile", "explain", "usage", "report", "doctor"),
-    "Decide: which one change saves most?": ("advise", "whatif"),
-    "Fix: make it smaller where it enters": ("digest", "hook", "proxy", "tools", "rule"),
-    "Enforce: keep my own app inside a budget": ("budget",),
-    "Prove: did a finished task get cheaper?": ("verify", "tasks"),
+    "Measure what you pay to carry": ("profile", "explain", "usage", "report", "doctor"),
+    "Decide which change saves most": ("advise", "whatif"),
+    "Fix it where it enters": ("digest", "hook", "proxy", "tools", "rule"),
+    "Enforce a budget in your own app": ("budget",),
+    "Prove that a finished task got cheaper": ("verify", "tasks"),
     "Also": ("demo", "statusline", "store", "export", "completion"),
 }
 _COMMANDS = [name for names in STEPS.values() for name in names]
@@ -45,7 +45,7 @@ class _Root(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in STEPS.items():
             commands = [(name, self.get_command(ctx, name)) for name in names]
-            with formatter.section(title.rstrip("?")):
+            with formatter.section(title):
                 formatter.write_dl(
                     [(f"{name:10}", c.get_short_help_str(66)) for name, c in commands if c]
                 )

@@ -155,3 +155,19 @@ def test_our_totals_equal_the_real_clients_own(real_data):
     checkup = carrycost.doctor(real_data / "truth" / "claude-code" / "session")
     assert (checkup.sessions_checked, checkup.differences) == (1, [])
     assert str(checkup.totals.cost) == "0.3929372"  # the client's last totalCostUSD
+
+
+def test_listings_are_split_by_mcp_server():
+    tools = ["WebFetch", "mcp__shop__rows", "mcp__claude_ai_Mail__send", "mcp__shop__sum"]
+    notes = {"addedNames": ["claude.ai Mail"], "addedBlocks": [f"## claude.ai Mail\n{prose(300)}"]}
+    log = ClaudeLog().user()
+    log.add("attachment", attachment={"type": "deferred_tools_delta", "addedLines": tools})
+    log.add("attachment", attachment={"type": "mcp_instructions_delta", **notes})
+    listed = [s for s in profile_of(log.ask(write=9000)).sources if s.kind == "listing"]
+    assert listed[0].name == "listing: claude_ai_Mail:* MCP instructions"
+    assert {source.name for source in listed[1:]} == {
+        "listing: MCP instructions",
+        "listing: deferred tools",
+        "listing: claude_ai_Mail:* deferred tools",
+        "listing: shop:* deferred tools",
+    }

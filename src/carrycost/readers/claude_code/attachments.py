@@ -3,10 +3,13 @@
 Newer versions log the text as sent, in `rendered`. Older ones log only its ingredients.
 """
 
+import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from carrycost.content.mask import base_name, mask
+from carrycost.content.signature import mcp_server
 from carrycost.model.session import Kind
 from carrycost.readers.claude_code.blocks import user_item
 from carrycost.readers.claude_code.records import Rendered, text_of
@@ -46,11 +49,14 @@ _KNOWN = {
 }
 # The wording around a reminder's ingredients, which older versions do not log.
 _WORDING_TOKENS = 60
+_TOOL_NAME = re.compile(r"[\w.-]+", re.ASCII)
+_NOT_IN_A_NAME = re.compile(r"[^\w-]", re.ASCII)
+_MAX_SERVERS = 200
 
 
-def attachment_item(
+def attachment_items(
     items: Items, attachment: dict[str, Any], rendered: list[Rendered] | None, line: int
-) -> int | None:
+) -> list[int]:
     """Add what the model saw of an attachment, if it saw anything."""
     name = str(attachment.get("type", ""))
     kind, signature, field = _KNOWN.get(name) or (Kind.REMINDER, mask(name.replace("_", " ")), "")
@@ -63,18 +69,41 @@ def attachment_item(
     elif _was_sent(name, attachment):
         text = "\n".join(_texts(attachment.get(field, attachment)))
     else:
-        return None
+        return []
     if name == "queued_command":
-        return user_item(items, "\n".join(_texts(attachment.get("prompt"))) or text, line)
+        return [user_item(items, "\n".join(_texts(attachment.get("prompt"))) or text, line)]
     files = attachment.get("files") if kind is Kind.RULES else None
     paths = [_path(file) for file in (files if isinstance(files, list) else [attachment])]
     if kind is Kind.RULES:
         signature = ", ".join(sorted({base_name(path) for path in paths})[:3])
+    text, by_server = _split_by_server(name, attachment, text)
     index = items.text(kind, text, line, tool, signature, paths[-1] if paths else "")
     if not rendered:
         items.all[index].estimate += _WORDING_TOKENS
         items.all[index].weight += _WORDING_TOKENS
-    return index
+    servers = [items.text(kind, own, line, f"mcp__{s}__*", signature) for s, own in by_server]
+    return [index, *servers]
+
+
+def _split_by_server(
+    name: str, attachment: dict[str, Any], text: str
+) -> tuple[str, list[tuple[str, str]]]:
+    """Take each MCP server's part out of a listing: it is all that an unused server costs."""
+    if name == "deferred_tools_delta":
+        lines: dict[str, list[str]] = {"": []}
+        for one in text.split("\n"):
+            server = mcp_server(one) if _TOOL_NAME.fullmatch(one) else ""
+            lines.setdefault(server, []).append(one)
+        rest = lines.pop("")
+        return "\n".join(rest), [(server, "\n".join(own)) for server, own in lines.items()]
+    parts = []
+    if name == "mcp_instructions_delta":
+        names, blocks = (_texts(attachment.get(key)) for key in ("addedNames", "addedBlocks"))
+        for server, block in islice(zip(names, blocks, strict=False), _MAX_SERVERS):
+            if block in text:
+                text = text.replace(block, "", 1)
+                parts.append((_NOT_IN_A_NAME.sub("_", server), block))
+    return text, parts
 
 
 def _was_sent(name: str, attachment: dict[str, Any]) -> bool:

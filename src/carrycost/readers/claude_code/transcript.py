@@ -10,7 +10,7 @@ import msgspec
 from carrycost.model.session import Item, Kind, Request, Role, Session
 from carrycost.model.usage import Usage
 from carrycost.readers.claude_code import blocks
-from carrycost.readers.claude_code.attachments import attachment_item
+from carrycost.readers.claude_code.attachments import attachment_items
 from carrycost.readers.claude_code.billing import bill, prompt_size
 from carrycost.readers.claude_code.prefix import Prefixes
 from carrycost.readers.claude_code.records import Block, Message, RawUsage, Record, decode
@@ -249,8 +249,8 @@ class Transcript:
             return self._model_call(record, attachment, turn, line)
         if attachment.get("type") == "prompt_snapshot":
             self._prefixes.note_snapshot(attachment, line)
-        elif (index := attachment_item(self._items, attachment, record.rendered, line)) is not None:
-            turn.items.append(index)
+        else:
+            turn.items += attachment_items(self._items, attachment, record.rendered, line)
         return turn
 
     def _model_call(self, record: Record, call: dict[str, Any], turn: Turn, line: int) -> Turn:
