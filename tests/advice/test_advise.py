@@ -138,6 +138,24 @@ def test_planted_cause_is_first_whatever_the_sizes(saved, seed):
         assert (rows[0].lever if rows else None) == lever
 
 
+def test_server_that_is_only_listed_is_found_unused(saved, cli):
+    def listed(log):
+        names = [
+            f"mcp__{server}__tool_{n}" for server in ("plugin_jira", "shop") for n in range(300)
+        ]
+        log.add("attachment", attachment={"type": "deferred_tools_delta", "addedLines": names})
+        log.prompt += 5000
+        return log.step(tool="mcp__shop__tool_1").steps(40)
+
+    logs = saved(*history(listed))
+
+    [row] = advise(logs).recommendations
+    replayed = json.loads(cli("whatif", logs, "--drop-tools", "--json").stdout)
+
+    assert json.loads(row.command) == {"permissions": {"deny": ["mcp__plugin_jira"]}}
+    assert row.saving == Decimal(replayed["saving"])
+
+
 def test_lean_history_gets_no_advice(saved, cli):
     logs = saved(*history(lean))
 

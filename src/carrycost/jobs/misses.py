@@ -15,6 +15,6 @@ def misses(paths: Paths = None, **options: Unpack[LogOptions]) -> MissReport:
 
 def misses_of(history: History) -> MissReport:
     whole = MissTally()
-    for part in history.map(partial(tally_misses, zone=history.zone)):
+    for part in history.map(partial(tally_misses, zone=history.zone), cache=True):
         whole.merge(part)
     return whole.report(history.warnings())

@@ -22,7 +22,7 @@ def usage(
 def usage_of(history: History, by: UsageBy) -> UsageReport:
     whole = Meter()
     meters: defaultdict[str, Meter] = defaultdict(Meter)
-    for part in history.map(partial(meter_by, by=by, zone=history.zone)):
+    for part in history.map(partial(meter_by, by=by, zone=history.zone), cache=True):
         for name, meter in part.items():
             meters[name].merge(meter)
             whole.merge(meter)
