@@ -23,7 +23,8 @@ def grow_until_compacted(desk, shell, run):
 
     def growing(fixed, messages, results):
         _, prompt, read = turn(fixed, messages, results)
-        if prompts and "summary" in json.dumps(messages[-1]).lower():
+        is_long = prompts and 2 * prompt > max(prompts)
+        if is_long and "summary" in json.dumps(messages[-1]).lower():
             return None, prompt, read
         prompts.append(prompt)
         if prompt < max(prompts) or len(prompts) == _MOST_STEPS:
