@@ -1,12 +1,11 @@
 """What a session has cost so far, and what carrying its context into one more request will."""
 
-from datetime import UTC
+from datetime import UTC, datetime
 from decimal import Decimal
 
 from carrycost.analysis.bill import Bill
-from carrycost.analysis.calendar import moment
-from carrycost.analysis.ranking import rank
-from carrycost.analysis.sources import tally
+from carrycost.analysis.labels import label
+from carrycost.analysis.sources import SourceKey, source_id, tally
 from carrycost.analysis.status import Status
 from carrycost.model.money import dollars
 from carrycost.model.session import Kind, Request, Role, Session
@@ -21,8 +20,13 @@ def outlook(bills: list[Bill], main: Session | None, prices: PriceBook) -> Statu
     whole = tally(bills)
     totals = whole.meter.totals()
     status = Status(totals.cost, totals.complete, totals.requests)
-    for source in rank(whole, "source", "cost")[:1]:
-        status = status._replace(source=source.name, source_id=source.id, source_share=source.share)
+    if whole.amounts:
+        key, amount = max(whole.amounts.items(), key=lambda pair: (pair[1].cost, pair[1].amplified))
+        source = SourceKey(*key[:4])
+        share = round(amount.cost / whole.meter.cost, 6) if amount.cost else None
+        status = status._replace(
+            source=label(source), source_id=source_id(*source), source_share=share
+        )
     thread = [r for r in main.requests if r.role is Role.MAIN and r.usage] if main else []
     if main is None or not thread or _is_compacted(main, thread[-1]):
         return status
@@ -46,7 +50,7 @@ def outlook(bills: list[Bill], main: Session | None, prices: PriceBook) -> Statu
         context_tokens=context,
         next_cost=cost(cached),
         next_cost_expired=cost(0),
-        cache_expires=moment(expires, UTC),
+        cache_expires=datetime.fromtimestamp(expires // 1000, UTC) if expires else None,
     )
 
 

@@ -28,6 +28,7 @@ def main(arguments: list[str]) -> int:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         return 2
     sys.stdout.buffer.write(f"{line}\n".encode())
+    gc.freeze()  # or else Python collects everything once more as it exits
     return 0
 
 
