@@ -46,6 +46,16 @@ def test_file_read_and_mcp_tool():
         "tool list --token=swordfish",
         "tool list --for swordfish9X",
         "tool list 'password is swordfish'",
+        "redis-cli AUTH swordfish",
+        "htpasswd -nb ann swordfish",
+        "sqlplus ann/swordfish@db",
+        "echo swordfish | sudo -S cat a.csv",
+        "tool -Xswordfish list",
+        "tool list swordfish== --all",
+        "cd swordfish && tool list # swordfish",
+        "curl https://example.com/hooks/swordfish",
+        "psql -c \"select * from users where pin = 'swordfish'\"",
+        "tool list 'swordfish",
         "psql <<END\nswordfish\nEND",
     ],
 )
@@ -54,6 +64,18 @@ def test_secrets_are_hidden_on_request(command):
     assert "swordfish" not in shell(command, hide_secrets=True)
 
 
-def test_ordinary_arguments_are_not_hidden():
-    command = "sqlite3 -csv shop.db \"select * from orders where day > '2026-12-01'\""
-    assert shell(command, hide_secrets=True) == shell(command)
+@pytest.mark.parametrize(
+    ("command", "kept"),
+    [
+        ("gh issue list --limit 300 --json=title", "-- gh issue list --limit … --json=…"),
+        ("kubectl get pods -A", "-- kubectl get pods -A"),
+        ("cat data/orders.csv", "data/orders.csv"),
+    ],
+)
+def test_signature_and_option_names_are_all_that_is_kept(command, kept):
+    assert shell(command, hide_secrets=True) == f"carrycost digest {kept}"
+
+
+def test_address_given_as_a_file_is_hidden():
+    call = Call("Read", {"path": "https://example.com/a.csv?k=swordfish"}, 1)
+    assert digest_command(call, hide_secrets=True) == "carrycost digest …"

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
+from msgspec.structs import replace
 
 import carrycost
 from carrycost.jobs.verify import verify
@@ -54,20 +55,21 @@ def test_saving_is_the_real_digest_at_the_carried_price(logs, digested):
     assert saving.cost_before == Decimal("0.0243")  # 6,000 tokens at $3.75 and $0.30 a million
     assert round(saving.cost_after, 12) == round(Decimal("0.0243") * after / before, 12)
     assert saving.cost_saved == saving.cost_before - saving.cost_after
-    assert carrycost.profile(logs, digests=True).digests == [saving]
+    (profiled,) = carrycost.profile(logs, digests=True).digests
+    assert replace(profiled, command=saving.command) == saving
     assert carrycost.explain("psql", logs).digest == saving
 
 
 def test_profile_and_explain_print_the_command(cli, logs):
-    for arguments in (["profile"], ["explain", "psql"]):
+    for arguments, command in ((["profile"], "psql --csv -c …"), (["explain", "psql"], QUERY)):
         output = cli(*arguments, logs).stdout
-        assert f"\n  carrycost digest -- {QUERY}\n" in output
+        assert f"\n  carrycost digest -- {command}\n" in output
         assert re.search(r"would have saved \$0\.02\d of \$0\.024: ", output)
 
 
 def test_profile_quotes_no_secret_and_its_json_no_command(cli, home):
     session(bash(f"PGPASSWORD=swordfish {QUERY}", TABLE)).save(home / "logs")
-    assert f"  PGPASSWORD=… carrycost digest -- {QUERY}" in cli("profile", "logs").stdout
+    assert "  PGPASSWORD=… carrycost digest -- psql --csv -c …" in cli("profile", "logs").stdout
     assert "select" not in cli("profile", "logs", "--json").stdout
     assert "PGPASSWORD=swordfish carrycost digest" in cli("explain", "psql", "logs").stdout
 
@@ -153,6 +155,22 @@ def test_adoption_counts_each_way_in_and_takes_drill_downs_off(cli, logs, digest
     assert (used.digests, used.old_calls, used.rate, used.drill_downs) == (3, 1, 0.75, 2)
     read = sum(map(carrycost.estimate_tokens, [digested, *others[:2], drilled, TABLE[:100]]))
     assert used.tokens_saved == 3 * carrycost.estimate_tokens(TABLE) - read
+
+
+def test_adoption_in_dollars_is_at_the_price_that_each_result_was_carried_at(cli, logs, digested):
+    saved = digested.partition("carrycost digest /")[2].split()[0]
+    log = ClaudeLog("s2", "2026-12-05T10:00:00Z").user()
+    log.tool(*bash(f"carrycost digest -- {QUERY}", digested), write=1000)
+    log.tool(*bash(f"head -20 /{saved}", TABLE[:800]), read=1000, write=420)
+    log.ask(read=1420, write=220).save(logs)
+    used = verify(logs).adoption
+    # At $3.75 a million to write and $0.30 to read: 400 tokens written and read, 200 written.
+    assert (used.digest_cost, used.drill_down_cost) == (Decimal("0.00162"), Decimal("0.00075"))
+    old = used.digest_cost * carrycost.estimate_tokens(TABLE) / carrycost.estimate_tokens(digested)
+    assert round(used.cost_saved, 9) == round(old - Decimal("0.00237"), 9)
+    assert re.search(
+        r"saved about [\d,]+ tokens and \$0\.0", " ".join(cli("verify", logs).stdout.split())
+    )
 
 
 def test_digest_of_a_file_replaces_its_read_and_may_not_pay(cli, home, digested):

@@ -61,7 +61,7 @@ def test_groups_that_do_not_fit_are_counted():
 
 
 def test_top_lists_the_highest_first():
-    assert listed(ask(delimited(orders()[::-1]), top="amount"))[:3] == [1, 2, 3]
+    assert listed(ask(delimited(orders()[::-1]), highest="amount"))[:3] == [1, 2, 3]
 
 
 def test_fields_choose_the_columns():

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime, tzinfo
+from decimal import Decimal
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -10,11 +12,13 @@ from msgspec import Struct
 from carrycost.analysis.bill import Bill
 from carrycost.analysis.calendar import moment
 from carrycost.analysis.digest_command import DIGEST, script_of
+from carrycost.analysis.evidence import priced_items
 from carrycost.analysis.found import Found
 from carrycost.analysis.sources import SourceKey
 from carrycost.content.mask import base_name
 from carrycost.content.shape import is_digest
 from carrycost.content.signature import call_signature
+from carrycost.model.money import dollars
 from carrycost.model.session import Item, Kind
 from carrycost.readers.reader import Call
 
@@ -29,6 +33,8 @@ class Adoption(Struct, frozen=True):
 
     `tokens_saved` is an estimate: each digest stands for one old result of the mean size, and
     everything read in drill-downs is taken off. It is negative where the digest did not pay.
+    `cost_saved` is the same in dollars, with each old result carried as its digest was. The
+    costs are None if a digest or a drill-down has no price.
     """
 
     since: datetime | None
@@ -39,6 +45,9 @@ class Adoption(Struct, frozen=True):
     digest_tokens: int
     drill_down_tokens: int
     tokens_saved: int
+    digest_cost: Decimal | None
+    drill_down_cost: Decimal | None
+    cost_saved: Decimal | None
 
 
 class Seen(NamedTuple):
@@ -50,18 +59,10 @@ class Seen(NamedTuple):
 
 
 def candidates(bills: Iterable[Bill], key: SourceKey) -> list[Found]:
-    """Return the results whose text could show a use of the digest. They are not priced."""
-    found = []
-    for bill in bills:
-        session = bill.session
-        wanted = {i for i, item in enumerate(session.items) if _is_candidate(item, key)}
-        for index in bill.paying if wanted else ():
-            request = session.requests[index]
-            for entered in sorted(wanted.intersection(request.inputs)):
-                wanted.remove(entered)
-                item, place = session.items[entered], (session.agent, bill.paths, session.id)
-                found.append(Found(*place, request.time, item, item.estimate, 0, 0, None, []))
-    return found
+    """Return the results whose text could show a use of the digest."""
+    is_wanted = partial(_is_candidate, key=key)
+    likely = (bill for bill in bills if any(map(is_wanted, bill.session.items)))
+    return [found for bill in likely for found in priced_items(bill, is_wanted)]
 
 
 def _is_candidate(item: Item, key: SourceKey) -> bool:
@@ -99,11 +100,22 @@ def adoption(
     old_calls = sum(one.time >= since for one in old)
     if not starts or not (digests or old_calls):
         return None
-    spent, drilled = (sum(one.tokens for one in group) for group in (digests, drill_downs))
-    replaced = len(digests) * sum(one.item.estimate for one in old) // max(1, len(old))
+    spent, drilled = (sum(one.item.estimate for one in group) for group in (digests, drill_downs))
+    old_size = sum(one.item.estimate for one in old) // max(1, len(old))
     rate = round(len(digests) / max(1, len(digests) + old_calls), 4)
     counts = len(digests), old_calls, rate, len(drill_downs)
-    return Adoption(moment(since, zone), *counts, spent, drilled, replaced - spent - drilled)
+    tokens = spent, drilled, len(digests) * old_size - spent - drilled
+    return Adoption(moment(since, zone), *counts, *tokens, *_costs(digests, drill_downs, old_size))
+
+
+def _costs(
+    digests: list[Found], drill_downs: list[Found], old_size: int
+) -> tuple[Decimal | None, Decimal | None, Decimal | None]:
+    if any(one.cost is None for one in (*digests, *drill_downs)):
+        return None, None, None
+    spent, drilled = (sum(one.cost or 0 for one in group) for group in (digests, drill_downs))
+    replaced = sum((one.cost or 0) * old_size // max(1, one.item.estimate) for one in digests)
+    return dollars(spent), dollars(drilled), dollars(replaced - spent - drilled)
 
 
 def _saved_file(text: str) -> str | None:

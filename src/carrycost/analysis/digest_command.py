@@ -18,14 +18,11 @@ _WORD = re.compile(rf"""(?:[^\s'"\\;&|<>()`]++|\\.|{_QUOTED})++""", re.DOTALL)
 _SETTING = re.compile(rf"(?:cd {_WORD.pattern} && )*+(?:\w+=(?:{_WORD.pattern})? +)*+", re.DOTALL)
 _CAT = re.compile(r"cat ([\w./~][\w./~-]*)")
 
-_SECRET_NAME = r"pass|pwd|secret|token|key|auth|bearer|cred|cookie|sig|session"
-_NAMES_A_SECRET = re.compile(_SECRET_NAME, re.IGNORECASE)
-_TAKES_A_SECRET = re.compile(
-    rf"-[pPuUHabdkFw]|--?[\w-]*(?i:{_SECRET_NAME}|header|user|data|dsn)[\w-]*"
-)
-_ATTACHED = re.compile(rf"(\w+=|-[puH](?=.)|(?:{_TAKES_A_SECRET.pattern})=).*", re.DOTALL)
-_IN_A_URL = re.compile(r"(?<=://)[^/\s]*(?=@)|(?<=\?)[^\s'\"]+")
-_RANDOM = re.compile(r"(?<![^\W_])(?=[^\W\d_]*+\d)(?=\d*+[^\W\d_])[^\W_]{6,}+|[^\W_]{24,}+")
+_PLAIN_PATH = re.compile(r"(?:[A-Za-z]:)?[\w./\\~ -]+")
+# Of an option only the name: -pVALUE and --name=VALUE are common ways to pass a password.
+_OPTION = re.compile(r"--(?:[a-z]{1,12}-){0,3}[a-z]{1,12}(?:=|\Z)|-[A-Za-z]|(?:--?|[012])\Z")
+_VARIABLE = re.compile(r"[A-Za-z_]\w*=")
+_HIDDEN_RUN = re.compile(rf"(?<!\S){HIDDEN}(?: +{HIDDEN})+")
 
 
 def script_of(call: Call) -> str | None:
@@ -43,16 +40,18 @@ def script_of(call: Call) -> str | None:
 def digest_command(call: Call, *, hide_secrets: bool = False) -> str | None:
     """Return the shell command, or None for a tool that no shell can call.
 
-    With `hide_secrets`, whatever could be a password or a key is replaced by HIDDEN.
+    With `hide_secrets`, only the words of the call's signature, the names of options and variables,
+    and the path of a file that is read are kept. Every other word is replaced by HIDDEN.
     """
     signature, file = call_signature(call.arguments)
     if not (script := script_of(call)):
         is_local = file and not call.tool.startswith("mcp__")
-        return printable(f"{DIGEST} {shlex.quote(file)}") if is_local else None
-    if hide_secrets:
+        shown = HIDDEN if hide_secrets and not _PLAIN_PATH.fullmatch(file) else shlex.quote(file)
+        return printable(f"{DIGEST} {shown}") if is_local else None
+    if hide_secrets and not _CAT.fullmatch(script):
         if len(script) > _LONGEST_TO_QUOTE:
             return None
-        script = _without_secrets(script, set(signature.replace(";", "").split()))
+        script = _allowed_words(script, set(signature.replace(";", "").split()))
     front = match[0] if (match := _SETTING.match(script)) else ""
     rest = script[len(front) :]
     if read := _CAT.fullmatch(rest):
@@ -62,23 +61,16 @@ def digest_command(call: Call, *, hide_secrets: bool = False) -> str | None:
     return printable(f"{DIGEST} -- bash -c {shlex.quote(script)}")
 
 
-def _without_secrets(script: str, known: set[str]) -> str:
-    before = ""
-
-    def hide(match: re.Match[str]) -> str:
-        nonlocal before
-        flag, before = before, match[0]
-        word = match[0]
-        if word in known:
-            return word
-        if attached := _ATTACHED.fullmatch(word):
-            return attached[1] + HIDDEN
-        if word.startswith("-"):
-            return _RANDOM.sub(HIDDEN, word)
-        if _TAKES_A_SECRET.fullmatch(flag):
-            return HIDDEN
-        word = _IN_A_URL.sub(HIDDEN, word)
-        return HIDDEN if _NAMES_A_SECRET.search(word) else _RANDOM.sub(HIDDEN, word)
-
+def _allowed_words(script: str, known: set[str]) -> str:
     first, heredoc, _ = script.partition("<<")
-    return _WORD.sub(hide, first) + f"<< {HIDDEN}" * bool(heredoc)
+    front = setting.end() if (setting := _SETTING.match(first)) else 0
+
+    def allowed(match: re.Match[str]) -> str:
+        word, in_front = match[0], match.start() < front
+        if word in known or (in_front and word == "cd"):
+            return word
+        name = (_VARIABLE if in_front else _OPTION).match(word)
+        kept = name[0] if name else ""
+        return kept + HIDDEN * (kept != word)
+
+    return _HIDDEN_RUN.sub(HIDDEN, _WORD.sub(allowed, first)) + f"<< {HIDDEN}" * bool(heredoc)

@@ -1,6 +1,6 @@
 """The occurrences behind one source, with the arithmetic from tokens to dollars."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from carrycost.analysis.bill import Bill
 from carrycost.analysis.carry import carry
@@ -24,12 +24,14 @@ def _items(bill: Bill, key: SourceKey) -> Iterator[Found]:
         item.signature == key.signature and item.tool == key.tool for item in session.items
     ):
         return  # without sizing the session, which is most of the work
+    yield from priced_items(bill, lambda item: item.kind is key.kind and source_key(item) == key)
+
+
+def priced_items(bill: Bill, is_wanted: Callable[[Item], bool]) -> Iterator[Found]:
+    """Yield the wanted items that a paying request carried or wrote."""
+    session = bill.session
     layout = size_session(session)
-    wanted = [
-        i
-        for i, item in enumerate(layout.items)
-        if item.kind is key.kind and source_key(item) == key
-    ]
+    wanted = [i for i, item in enumerate(layout.items) if is_wanted(item)]
     if not wanted:
         return
     charged = carry(layout, session.requests, bill.paying, bill.rates)

@@ -58,7 +58,7 @@ def _cap_option(name: str, text: str, default: int) -> Callable[[Handler], Handl
 @click.option("--fields", metavar="A,B", multiple=True, help="Show and summarise only these.")
 @click.option("--group-by", metavar="FIELD", help="Count by a field, or by time:day, time:month.")
 @click.option("--sum", metavar="FIELD", help="Add this field up, in each group if there are any.")
-@click.option("--top", metavar="FIELD", help="List the records in which this field is highest.")
+@click.option("--highest", metavar="FIELD", help="List the records in which this field is highest.")
 @click.option("--time-field", metavar="FIELD", help="The time; or YEAR,MONTH,DAY; or DATE,TIME.")
 @click.option("--author-field", metavar="FIELD", help="The author or category.")
 @click.option("--text-field", metavar="FIELD", help="The text to show of each record.")

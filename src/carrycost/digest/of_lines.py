@@ -56,7 +56,7 @@ class _Lines:
 
 def digest_lines(paste: Paste, shape: str, request: Request) -> Digest:
     query = request.query
-    if query.where or query.fields or query.group_by or query.sum or query.top:
+    if query.where or query.fields or query.group_by or query.sum or query.highest:
         raise InputError(
             "this text has lines but no fields; use --grep, --rows, --since or --until, "
             "or --delimiter if it is a table"

@@ -80,14 +80,14 @@ def _rows_to_keep(request: Request) -> int | None:
 
 
 def _order(schema: Schema, request: Request) -> tuple[str, Callable[[Row], Any]]:
-    if top := _number_field(schema, request.query.top, "--top"):
-        read = schema.field(top).style.read
+    if name := _number_field(schema, request.query.highest, "--highest"):
+        read = schema.field(name).style.read
 
         def height(row: Row) -> Any:
-            found = [n for n in map(read, values_of(row.record, top)) if n is not None]
+            found = [n for n in map(read, values_of(row.record, name)) if n is not None]
             return bool(found), max(found, default=0), -row.number
 
-        return f"Highest {one_line(top, 60)} first", height
+        return f"Highest {one_line(name, 60)} first", height
     if request.query.rows:
         return "In order", lambda row: -row.number
     return "Latest first" if schema.time else "Last first", lambda row: row[:2]

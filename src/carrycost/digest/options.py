@@ -22,7 +22,7 @@ class Query(NamedTuple):
     rows: str | None = None  # "A:B", both included; either may be left out
     group_by: str | None = None
     sum: str | None = None  # the field to add up, in each group or over all records
-    top: str | None = None  # list the records in which this field is highest
+    highest: str | None = None  # list the records in which this field is highest
     record: int | None = None  # print this record in full, whatever the limits
 
 

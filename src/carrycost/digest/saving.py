@@ -17,7 +17,7 @@ _OURS = re.compile(rf"[0-9a-f]{{{_NAME_CHARS}}}\.(?:txt|part)")
 _NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]+")
 _FLAGS = (
     "[--where F=V] [--grep RE] [--since T] [--until T] [--rows A:B] [--fields F,G] "
-    "[--group-by F --sum G] [--top F] [--record N]"
+    "[--group-by F --sum G] [--highest F] [--record N]"
 )
 
 

@@ -1,5 +1,6 @@
 """What a digest would have saved, and the command for it."""
 
+from carrycost.analysis.digest_command import HIDDEN
 from carrycost.analysis.digest_saving import DigestSaving
 from carrycost.analysis.ranking import Source
 from carrycost.reports.figures import counted, money
@@ -27,6 +28,8 @@ def print_saving(out: Terminal, saving: DigestSaving, source: Source, subject: s
         f"measured {coverage(saving)}, before any drill-down."
     )
     out.verbatim(f"  {saving.command or _general_command(source)}", "bold")
+    if HIDDEN in (saving.command or ""):
+        out.say(f"{HIDDEN} could be a secret; `explain {source.id}` has it all.", "dim", indent=2)
 
 
 def _general_command(source: Source) -> str:

@@ -51,5 +51,10 @@ def _adoption(used: Adoption | None) -> str:
     if not used.digests:
         return f"{text} A hook does not rely on the agent: `carrycost hook install`."
     drilled = f"{counted(used.drill_downs, 'drill-down')} ({used.drill_down_tokens:,} tokens)"
-    outcome = "saved about" if used.tokens_saved >= 0 else "did not pay: it added about"
-    return f"{text} Net of {drilled}, it {outcome} {abs(used.tokens_saved):,} tokens."
+    tokens, cost = used.tokens_saved, used.cost_saved
+    outcome = f"{'saved' if tokens >= 0 else 'added'} about {abs(tokens):,} tokens"
+    if cost is not None:  # a late drill-down has many tokens, but is not carried for long
+        verb = "" if (cost >= 0) == (tokens >= 0) else "saved " if cost >= 0 else "added "
+        outcome += f" and {verb}{money(abs(cost))}"
+    verdict = "did not pay: it " * ((tokens if cost is None else cost) < 0)
+    return f"{text} Net of {drilled}, it {verdict}{outcome}."
