@@ -6,8 +6,9 @@ mean prompt, as a share of the cap, once the whole conversation has passed it.
 The other trimmers (`trim_messages` of LangChain 1.7 and LiteLLM 1.114.2) get breakpoints after the
 system prompt and at the end, whichever TTL is cheaper for them, and the cap converted to their own
 counter. Their invalid requests are billed like valid ones. LangChain never starts on a tool result
-here. With whole turns only (`start_on="human"`) it keeps nothing of a turn that is over the cap,
-so it is cheap but gets no answer, and the target does not apply to it.
+here, but starting on an answer counts as invalid. With whole turns only (`start_on="human"`) it
+keeps nothing of a turn that is over the cap, so it is cheap but gets no answer, and the target is
+not applied to it.
 """
 
 import json

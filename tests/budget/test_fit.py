@@ -114,6 +114,15 @@ def test_result_larger_than_the_limit_keeps_both_ends():
     assert "characters of this result were removed" in result
 
 
+@pytest.mark.parametrize("api", APIS)
+def test_many_giant_results_of_one_step_share_what_is_left(api):
+    chat, calls = Chat(api).say("The task."), [("search", {"q": n}) for n in range(10)]
+    chat.through(Provider(), chat.body(), Reply("", calls), words(5000))
+    fitted = fit(chat.body(), POLICY)
+    check(api, fitted.request)
+    assert json.dumps(fitted.request).count("were removed") == 10
+
+
 def test_summary_stands_where_the_dropped_turns_were():
     transcripts = []
     fitted = fit(

@@ -80,7 +80,7 @@ class Facts(Struct, gc=False):
     marks: tuple[str, ...]
     blocks: int
     is_compaction: bool
-    stubs: dict[int, Any]  # made on demand, by the largest result that is shortened as usual
+    stubs: dict[int, Any]  # made on demand, by the least that each result keeps
 
 
 class ToolFacts(Struct, frozen=True, gc=False):

@@ -9,7 +9,7 @@ from carrycost.budget.cache_rules import binds_thinking
 from carrycost.budget.conversation import Conversation, Pin
 from carrycost.budget.counting import Scale, Weight, read_messages
 from carrycost.budget.record import Change, ChangeKind
-from carrycost.budget.stubs import lean_weight, stubs_of
+from carrycost.budget.stubs import floor_for, lean_weight, stubs_of
 from carrycost.budget.trimming import Cut, Step, Trimmer
 from carrycost.content.family import keeps_thinking
 from carrycost.content.weight import weigh
@@ -68,7 +68,7 @@ def ours(conversation: Conversation, text: str, kind: Kind, index: int = -1) -> 
 
 
 class History:
-    """One conversation under the trimming rule. `giant` is as in `stub_tokens`."""
+    """One conversation under the trimming rule. `giant` is as in `floor_for`."""
 
     def __init__(
         self,
@@ -85,6 +85,7 @@ class History:
         # Bound thinking does not outlive the memory that stood before it.
         sheds = not keeps_thinking(conversation.model) or (self.binds and has_memory)
         self.trimmer = Trimmer(note=note, binds_thinking=self.binds, sheds_thinking=sheds)
+        self._floors: list[int] = []  # by step
         self._steps = self._sized(pin)
 
     def replay(self, limit: int) -> None:
@@ -121,7 +122,7 @@ class History:
                 f = all_facts[at]
                 one = Sent(messages[at], at, f.id, f.text, f.opaque, f.marks, f.blocks)
                 if stubbed and f.results:
-                    stubs = stubs_of(form, one.message, f, self._giant)
+                    stubs = stubs_of(form, one.message, f, self._floors[number])
                     if any(stubs.texts):
                         one.message = form.with_results(one.message, iter(stubs.texts))
                         one.id, one.text, one.opaque = ~f.id, stubs.weight.text, stubs.weight.opaque
@@ -166,10 +167,13 @@ class History:
         for span in conversation.steps:
             tokens = lean = 0.0
             thinking, pinned = 0, False
-            for facts in conversation.facts[span.start : span.end]:
+            in_step = conversation.facts[span.start : span.end]
+            results = [one.text + one.opaque for facts in in_step for one in facts.results]
+            self._floors.append(floor := floor_for(results, giant) if results else 0)
+            for facts in in_step:
                 tokens += (size := facts.text * per_text + facts.opaque * per_opaque)
                 if facts.results:
-                    text, opaque = lean_weight(facts, giant)
+                    text, opaque = lean_weight(facts, floor)
                     size = text * per_text + opaque * per_opaque
                 lean += size
                 thinking += facts.thinking

@@ -13,7 +13,7 @@ from carrycost.wire.form import Form
 from carrycost.wire.parts import Json, Part
 
 _LEAST_WORTH_IT = 200
-_SHARE_LEFT = 8
+_SHARE_LEFT, _GIANT_SHARE_LEFT = 8, 4
 _SMALLEST, _LARGEST = 70, 400
 _SMALLEST_DIGEST = 150  # its header and footer alone take about half of this
 _FOOTER = "The full result was removed to fit the context budget."
@@ -25,44 +25,50 @@ class Stubs(NamedTuple):
     digested: bool
 
 
-def stub_tokens(weight: int, giant: int | None = None) -> int:
-    """Return the most that is left of a result.
-
-    One over `giant` may have to be shortened before the model has seen it, so it keeps more.
-    """
-    if weight < _LEAST_WORTH_IT:
-        return weight
-    usual = min(max(weight // _SHARE_LEFT, _SMALLEST), _LARGEST)
-    return max(usual, giant // 4) if giant and weight > giant else usual
+def stub_tokens(weight: int, giant: int = 0) -> int:
+    """Return the most that is left of a step's only result."""
+    return _left(weight, floor_for([weight], giant))
 
 
-def lean_weight(facts: Facts, giant: int) -> tuple[int, int]:
+def floor_for(results: list[int], giant: int) -> int:
+    """A step over `giant` may be shortened before the model has seen it, so it keeps more."""
+    return giant // _GIANT_SHARE_LEFT // len(results) if sum(results) > giant else 0
+
+
+def lean_weight(facts: Facts, floor: int) -> tuple[int, int]:
     """Return the most text and opaque weight that a message has once its results are stubs."""
     text, opaque = facts.text, facts.opaque
     for result in facts.results:
-        if (whole := result.text + result.opaque) >= _LEAST_WORTH_IT:
-            text += stub_tokens(whole, giant) - result.text
+        whole = result.text + result.opaque
+        if (left := _left(whole, floor)) < whole:
+            text += left - result.text
             opaque -= result.opaque
     return text, opaque
 
 
-def stubs_of(form: Form, message: Json, facts: Facts, giant: int) -> Stubs:
-    stubs: Stubs | None = facts.stubs.get(giant)
+def stubs_of(form: Form, message: Json, facts: Facts, floor: int) -> Stubs:
+    stubs: Stubs | None = facts.stubs.get(floor)
     if stubs is None:
         results = [part for part in form.parts(message) if part.kind is Kind.TOOL_RESULT]
         texts: list[str | None] = []
         text, opaque, digested = facts.text, facts.opaque, False
         for part, weight in zip(results, facts.results, strict=True):
             whole = weight.text + weight.opaque
-            if (room := stub_tokens(whole, giant)) == whole:
+            if (room := _left(whole, floor)) == whole:
                 texts.append(None)
                 continue
             summary = _digest(part.text, room)
             texts.append(short := summary or _ends(part, room))
             text, opaque = text + weigh(short) - weight.text, opaque - weight.opaque
             digested |= bool(summary)
-        stubs = facts.stubs[giant] = Stubs(tuple(texts), Weight(text, opaque), digested)
+        stubs = facts.stubs[floor] = Stubs(tuple(texts), Weight(text, opaque), digested)
     return stubs
+
+
+def _left(weight: int, floor: int) -> int:
+    if weight < _LEAST_WORTH_IT:
+        return weight
+    return min(weight, max(min(weight // _SHARE_LEFT, _LARGEST), _SMALLEST, floor))
 
 
 def _digest(text: str, room: int) -> str | None:
