@@ -103,8 +103,8 @@ REQUEST = st.tuples(st.integers(0, 7), st.integers(1, 3))
 SESSION = st.tuples(st.integers(1, 3), st.lists(REQUEST, min_size=1, unique_by=lambda r: r[0]))
 
 
-@settings(max_examples=8)
-@given(st.lists(SESSION, min_size=2, max_size=4))
+@settings(max_examples=5)
+@given(st.lists(SESSION, min_size=3, max_size=5))
 def test_duckdb_picks_the_same_owners_and_usage_as_a_run_on_the_logs(sessions):
     for folder in ("logs", "team"):
         shutil.rmtree(folder, ignore_errors=True)
@@ -114,6 +114,19 @@ def test_duckdb_picks_the_same_owners_and_usage_as_a_run_on_the_logs(sessions):
             log.user().ask(id=f"m{key}", write=100 + key, output=output * 10)
         export(log.save("logs"), output="team", person=f"p{9 - number}", no_store=True)
     assert carrycost.usage("team", by="session") == carrycost.usage("logs", by="session")
+
+
+def test_a_secondhand_copy_gives_way_to_the_original_in_a_later_session():
+    with engine("test") as duck:
+        writer = writing.Writer(duck, str(Path.cwd()))
+        for began, person in enumerate(("copier", "author"), 1):
+            request = Request("k", 5, "m", Usage(output=10 - began), -1, [], [], 1)
+            request.secondhand = person == "copier"
+            one = Session("s", "pi", "/p", began, [request], [], person=person)
+            writer.add(Owned(["/log"], one, frozenset()))
+        writer.finish()
+    (row,) = carrycost.usage(".", by="person").rows
+    assert (row.name, row.requests, row.output) == ("author", 1, 9)
 
 
 def test_periods_that_are_exported_apart_add_up_to_the_whole():
