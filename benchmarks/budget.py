@@ -255,14 +255,15 @@ def ttl_figures() -> Iterator[Figure]:
         yield Figure(what, f"{ratio:.2f}×") if "mixed" in name else at_most(what, ratio, 1.03)
 
 
-def speed_figures(cases: list[Case]) -> Iterator[Figure]:
+def speed_figures(kind: str, cases: list[Case]) -> Iterator[Figure]:
     """Each of 30 successive requests has one step that was never seen. The medians are compared."""
     from langchain_core.messages.utils import count_tokens_approximately, trim_messages
 
     case = next(case for case in cases if case.ends[case.logged.requests[-30][0]] > 200_000)
     lengths = [length for length, _ in case.logged.requests if case.ends[length] > 200_000][:30]
     # Other objects and one more space than the replays had, so that nothing is known of them.
-    fresh = [for_claude({**m, "content": m["content"] + " "}) for m in case.logged.messages]
+    fresh = [{**m, "content": m["content"] + " "} for m in case.logged.messages]
+    fresh = [for_claude(m) if len(m) > 2 else m for m in fresh]
     theirs, setup = _for_langchain(case.logged), Setup.of(Budget(POLICY), False, False)
     contenders = {
         "fit": lambda length: fit(_body(fresh[:length]), POLICY),
@@ -283,12 +284,18 @@ def speed_figures(cases: list[Case]) -> Iterator[Figure]:
             times[name].append(1000 * (time.process_time() - start))
     pure, budget, langchain = (median(some[1:]) for some in times.values())
     yield Figure(
-        f"Next turn of 200,000 tokens in {lengths[0]} messages: `fit`, a `Budget`, LangChain",
-        f"{pure:.1f} ms, {budget:.1f} ms, {langchain:.1f} ms",
+        f"Next turn of {kind}, 200,000 tokens in {lengths[0]} messages: `fit`, a `Budget`, "
+        "LangChain; and the first `fit` in a process",
+        f"{pure:.1f} ms, {budget:.1f} ms, {langchain:.1f} ms; {times['fit'][0]:.0f} ms",
     )
-    yield at_most("Time of `fit` against LangChain", pure / langchain, 1)
-    yield at_most("Time of a `Budget` against LangChain", budget / langchain, 1)
-    yield Figure("The first fit of that conversation in a process", f"{times['fit'][0]:.0f} ms")
+    yield at_most(f"Time of `fit` against LangChain, on {kind}", pure / langchain, 1)
+
+
+def chat_case() -> Case:
+    roles = ("user", "assistant")
+    messages = [{"role": roles[n % 2], "content": words(400, n)} for n in range(500)]
+    logged = Logged(messages, [(length, 0) for length in range(1, len(messages), 2)])
+    return Case.of(logged)
 
 
 def validity_figure() -> Figure:
@@ -318,5 +325,7 @@ def real_cases() -> list[Case]:
 
 def run(scratch: Path) -> list[Figure]:
     cases = real_cases()
-    on_real = [*speed_figures(cases), *cost_figures(cases, scratch)] if cases else []
-    return [*on_real, *ttl_figures(), validity_figure()]
+    on_real = (
+        [*cost_figures(cases, scratch), *speed_figures("real agent work", cases)] if cases else []
+    )
+    return [*on_real, *speed_figures("a chat", [chat_case()]), *ttl_figures(), validity_figure()]

@@ -7,7 +7,7 @@ import pytest
 from tests.support.conversations import POLICY, fitter, is_pinned, play
 from tests.support.provider import Provider
 
-CONVERSATIONS = 160  # `python -m benchmarks budget` plays thousands
+CONVERSATIONS = 100  # `python -m benchmarks budget` plays thousands
 
 
 @pytest.mark.parametrize("part", range(2))

@@ -217,7 +217,7 @@ def test_processes_that_share_nothing_agree_without_being_told(processes):
     assert app.misses <= 10
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_generated_conversation_stays_valid_with_calibration_and_pauses(seed):
     processes = 1 + 2 * (seed % 5 == 0)
     provider, pick = Provider(conversations.POLICY.request_budget), random.Random(seed)

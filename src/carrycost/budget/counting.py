@@ -89,8 +89,9 @@ class ToolFacts(Struct, frozen=True, gc=False):
     runs_on_server: bool  # such a tool adds to the bill what no request shows
 
 
-_newer: dict[tuple[str, int, int], Any] = {}
-_older: dict[tuple[str, int, int], Any] = {}
+_Key = tuple[str, str | int, int]  # the form, a role or a length, and a hash
+_newer: dict[_Key, Any] = {}
+_older: dict[_Key, Any] = {}
 
 
 def stable_id(value: object) -> int:
@@ -122,12 +123,19 @@ def read_messages(form: Form, messages: list[Any]) -> list[Facts]:
     found, name = [], form.name
     for index, message in enumerate(messages):
         try:
-            try:
-                packed = _pack(message)
-            except (TypeError, ValueError, OverflowError):
-                message = messages[index] = plain(message)
-                packed = compact(message).encode("utf-8", "surrogatepass")
-            key = name, len(packed), hash(packed)
+            if (
+                type(message) is dict
+                and len(message) == 2
+                and type(text := message.get("content")) is str
+            ):
+                key = name, message["role"], hash(text)  # a string remembers its hash
+            else:
+                try:
+                    packed = _pack(message)
+                except (TypeError, ValueError, OverflowError):
+                    message = messages[index] = plain(message)
+                    packed = compact(message).encode("utf-8", "surrogatepass")
+                key = name, len(packed), hash(packed)
             found.append(_newer.get(key) or _keep(key, _older.get(key) or _facts(form, message)))
         except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
             why = f"missing or unknown {error}" if isinstance(error, KeyError) else error
@@ -189,7 +197,7 @@ def _facts(form: Form, message: Json) -> Facts:
     )
 
 
-def _keep(key: tuple[str, int, int], facts: Any) -> Any:
+def _keep(key: _Key, facts: Any) -> Any:
     global _newer, _older
     if len(_newer) >= _KNOWN_MESSAGES:
         _newer, _older = {}, _newer

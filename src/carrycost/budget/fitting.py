@@ -18,6 +18,7 @@ from carrycost.budget.history import (
     History,
     Sent,
     as_given,
+    given_weight,
     ours,
     total,
 )
@@ -172,7 +173,7 @@ def draft(conversation: Conversation, policy: Policy, plan: Plan) -> Draft:
     changes += [Change("memory_added", (), memory)] if memory else []
     changes += [] if is_whole else [Change("memory_cut", (), memory - offered)]
     fixed = fixed_sizes(conversation, plan)
-    before = Sizes(*fixed, offered, scale.tokens(total(as_given(conversation))))
+    before = Sizes(*fixed, offered, scale.tokens(given_weight(conversation)))
     after = Sizes(*fixed, memory, kept)
 
     messages = conversation.messages[: conversation.start] + [one.message for one in sent]

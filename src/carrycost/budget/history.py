@@ -6,7 +6,7 @@ from math import ceil
 from msgspec import Struct
 
 from carrycost.budget.cache_rules import binds_thinking
-from carrycost.budget.conversation import Conversation, Pin
+from carrycost.budget.conversation import Conversation, Pin, Span
 from carrycost.budget.counting import Scale, Weight, read_messages
 from carrycost.budget.record import Change, ChangeKind
 from carrycost.budget.stubs import floor_for, lean_weight, stubs_of
@@ -36,25 +36,25 @@ class Sent(Struct, gc=False):
 
 
 def as_given(conversation: Conversation) -> list[Sent]:
-    """Return the history untouched. Thinking that the model ignores weighs nothing."""
-    steps = conversation.steps
-    billed_from = steps[conversation.turn].start if steps else 0
-    billed_from *= not keeps_thinking(conversation.model)
-    return [
-        Sent(
-            message,
-            at,
-            f.id,
-            f.text,
-            f.opaque + f.thinking * (at >= billed_from),
-            f.marks,
-            f.blocks,
-        )
-        for at, (message, f) in enumerate(
-            zip(conversation.messages, conversation.facts, strict=True)
-        )
-        if at >= conversation.start
-    ]
+    """Return the history untouched."""
+    sent, thinks_from = [], _thinking_billed_from(conversation)
+    for at in range(conversation.start, len(conversation.facts)):
+        f = conversation.facts[at]
+        opaque = f.opaque + f.thinking * (at >= thinks_from)
+        sent.append(Sent(conversation.messages[at], at, f.id, f.text, opaque, f.marks, f.blocks))
+    return sent
+
+
+def given_weight(conversation: Conversation) -> Weight:
+    facts = conversation.facts[conversation.start :]
+    thinking = sum([f.thinking for f in conversation.facts[_thinking_billed_from(conversation) :]])
+    return Weight(sum([f.text for f in facts]), sum([f.opaque for f in facts]) + thinking)
+
+
+def _thinking_billed_from(conversation: Conversation) -> int:
+    """Older models ignore the thinking of earlier turns."""
+    is_ignored = conversation.steps and not keeps_thinking(conversation.model)
+    return conversation.steps[conversation.turn].start if is_ignored else 0
 
 
 def total(sent: list[Sent]) -> Weight:
@@ -85,7 +85,7 @@ class History:
         # Bound thinking does not outlive the memory that stood before it.
         sheds = not keeps_thinking(conversation.model) or (self.binds and has_memory)
         self.trimmer = Trimmer(note=note, binds_thinking=self.binds, sheds_thinking=sheds)
-        self._floors: list[int] = []  # by step
+        self._floors: dict[int, int] = {}  # by step
         self._steps = self._sized(pin)
 
     def replay(self, limit: int) -> None:
@@ -141,10 +141,8 @@ class History:
                         continue
                     one.message, one.id = message, ~f.id
                 sent.append(one)
-        gone, thinks = (
-            [all_facts[at] for at in touched["dropped"]],
-            keeps_thinking(conversation.model),
-        )
+        gone = [all_facts[at] for at in touched["dropped"]]
+        thinks = keeps_thinking(conversation.model)
         opaque = sum([f.opaque + f.thinking * thinks for f in gone])
         saved["dropped"] = scale.tokens(Weight(sum([f.text for f in gone]), opaque))
         changes = [Change(k, tuple(at), -round(saved[k])) for k, at in touched.items() if at]
@@ -160,28 +158,37 @@ class History:
         dropped += indexes
 
     def _sized(self, pin: Pin | None) -> list[Step]:
-        conversation, giant = self._conversation, self._giant
+        conversation, all_facts = self._conversation, self._conversation.facts
         per_text, per_opaque = self._scale.text, self._scale.opaque
         must_lead = conversation.form.is_claude and not self.binds
-        steps, after_opening = [], False
+        steps: list[Step] = []
         for span in conversation.steps:
-            tokens = lean = 0.0
-            thinking, pinned = 0, False
-            in_step = conversation.facts[span.start : span.end]
-            results = [one.text + one.opaque for facts in in_step for one in facts.results]
-            self._floors.append(floor := floor_for(results, giant) if results else 0)
-            for facts in in_step:
-                tokens += (size := facts.text * per_text + facts.opaque * per_opaque)
-                if facts.results:
-                    text, opaque = lean_weight(facts, floor)
-                    size = text * per_text + opaque * per_opaque
-                lean += size
-                thinking += facts.thinking
-                pinned |= facts.is_compaction
-            if pin and not pinned:
-                pinned = any(map(pin, conversation.messages[span.start : span.end]))
-            leads = must_lead and after_opening and thinking > 0
-            after_opening = span.opens_turn
-            thinking = ceil(thinking * per_opaque)
-            steps.append(Step(ceil(tokens), ceil(lean), thinking, after_opening, pinned, leads))
+            facts = all_facts[span.start]
+            is_plain = not (facts.thinking or facts.results or facts.is_compaction)
+            if is_plain and span.end - span.start == 1:  # all there is in most chats
+                tokens = ceil(facts.text * per_text + facts.opaque * per_opaque)
+                step = Step(tokens, tokens, 0, span.opens_turn)
+            else:
+                step = self._step(len(steps), span)
+                step.leads = (
+                    must_lead and step.thinking > 0 and bool(steps) and steps[-1].opens_turn
+                )
+            if pin and not step.pinned:
+                step.pinned = any(map(pin, conversation.messages[span.start : span.end]))
+            steps.append(step)
         return steps
+
+    def _step(self, number: int, span: Span) -> Step:
+        in_step = self._conversation.facts[span.start : span.end]
+        per_text, per_opaque = self._scale.text, self._scale.opaque
+        results = [one.text + one.opaque for facts in in_step for one in facts.results]
+        floor = self._floors[number] = floor_for(results, self._giant)
+        tokens = lean = thinking = 0.0
+        pinned = False
+        for facts in in_step:
+            tokens += facts.text * per_text + facts.opaque * per_opaque
+            text, opaque = lean_weight(facts, floor)
+            lean += text * per_text + opaque * per_opaque
+            thinking += facts.thinking * per_opaque
+            pinned |= facts.is_compaction
+        return Step(ceil(tokens), ceil(lean), ceil(thinking), span.opens_turn, pinned)

@@ -37,16 +37,15 @@ def _is_anthropic(body: Json) -> bool:
     if "system" in body:
         return True
     tools = body["tools"] if isinstance(body.get("tools"), list) else []
-    for index, entry in enumerate([*body["messages"], *tools]):
-        if not isinstance(entry, dict):
-            continue
-        role, content = entry.get("role"), entry.get("content")
-        leads = (index, role) == (0, "system")
-        if leads or role in _CHAT_ROLES or "tool_calls" in entry or "function" in entry:
+    entries = [entry for entry in (*body["messages"], *tools) if isinstance(entry, dict)]
+    if entries and entries[0].get("role") == "system":
+        return False
+    for entry in entries:
+        if entry.get("role") in _CHAT_ROLES or "tool_calls" in entry or "function" in entry:
             return False
-        listed = content if isinstance(content, list) else []
-        if "input_schema" in entry or any(
-            isinstance(b, dict) and "tool_use_id" in b for b in listed
+        if "input_schema" in entry or (
+            type(content := entry.get("content")) is list
+            and any(isinstance(block, dict) and "tool_use_id" in block for block in content)
         ):
             return True
     return "claude" in str(body.get("model", "")).lower()
