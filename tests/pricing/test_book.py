@@ -141,7 +141,7 @@ def test_every_fault_in_a_price_file_is_listed():
     assert [fault.split(": ")[1].split(";")[0] for fault in error.value.faults] == [
         "output is -1",
         "unknown rate cached",
-        "output is NaN",
+        "output is nan",
         "unknown rate 5",
     ]
 

@@ -4,7 +4,7 @@ import re
 
 MAX_SCRIPT_CHARS = 4000  # of what is left after heredocs; a longer script is judged by its start
 
-_HEREDOC = re.compile(r"<<-?[ \t]*['\"\\]?(\w+)['\"]?([^\n]*)\n")
+_HEREDOC = re.compile(r"<<-?[ \t]*['\"\\]?(\w++)['\"]?+([^\n]*+)\n")
 _TOKEN = re.compile(
     r"""
       [a-zA-Z_./-][^\s;&|()<>'"`$\\]*+(?![^\s;&|()])   # a plain word, first for speed

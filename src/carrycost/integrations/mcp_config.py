@@ -17,7 +17,9 @@ from msgspec import Struct, ValidationError, convert, field
 from carrycost.errors import InputError
 
 _TABLES = ("mcpServers", "mcp_servers", "servers", "mcp")
-_VARIABLE = re.compile(r"\$\{(?:env:)?([\w:]+?)(?::-([^}]*))?\}|\{env:(\w+)\}|\$([A-Z_][A-Z\d_]*)")
+_VARIABLE = re.compile(
+    r"\$\{(?:env:)?([\w:]+?)(?::-([^}]{0,1000}+))?\}|\{env:(\w+)\}|\$([A-Z_][A-Z\d_]*)"
+)
 _NAMED = re.compile(r"([\w.-]+)=(.+)", re.S)
 _LAUNCHERS = re.compile(r"(?:npx|bunx|uvx?|pipx|node|deno|python[\d.]*|docker|run)$|-|\w+=")
 

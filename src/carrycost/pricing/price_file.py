@@ -1,18 +1,17 @@
 """The user's own rates: a TOML or JSON file in dollars per million tokens."""
 
 import json
-import tomllib
 from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal, InvalidOperation
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from carrycost.errors import InputError
 from carrycost.model.money import to_units
 from carrycost.pricing.names import model_name
 from carrycost.pricing.rates import DAY_MS, RATE_NAMES, Period, Steps
+from carrycost.settings.small_files import parse_toml, read_small
 
 VERSION = 1
 MAX_BYTES = 10_000_000  # every model of every provider would fill a tenth of this
@@ -24,19 +23,16 @@ _LAYOUT = 'write [models."NAME"], then uncached_input, cache_write, cache_read a
 def read_prices(path: str | PathLike[str]) -> dict[str, list[Period]]:
     """Return each model's periods from a price file, or raise InputError with every fault."""
     try:
-        if Path(path).stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: a price file may have at most {MAX_BYTES:,} bytes")
-        text = Path(path).read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        reason = getattr(error, "strerror", None) or "it is not UTF-8"
-        raise InputError(f"{path}: cannot read the price file: {reason}") from None
+        text = read_small(path, MAX_BYTES)
+    except ValueError as error:
+        raise InputError(f"{path}: cannot read the price file: {error}") from None
     return parse_prices(text, str(path))
 
 
 def parse_prices(text: str, source: str) -> dict[str, list[Period]]:
-    parse = json.loads if text.lstrip().startswith("{") else tomllib.loads
+    parse = json.loads if text.lstrip().startswith("{") else parse_toml
     try:
-        document = parse(text, parse_float=Decimal)
+        document = parse(text, parse_float=str)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source}: not a TOML or JSON price file: {error}") from None
     if (version := document.get("version", VERSION)) != VERSION:

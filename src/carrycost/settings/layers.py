@@ -10,9 +10,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from carrycost.errors import InputError
 from carrycost.settings.home import home
+from carrycost.settings.small_files import parse_toml, read_small
 
 FILE_NAME = "carrycost.toml"
 VERSION = 1
+MAX_NUMBER = 10**12
 _SECTIONS = ("logs", "digest", "hook", "tasks", "memory")
 
 SectionT = TypeVar("SectionT", bound=NamedTuple)
@@ -61,12 +63,9 @@ def load(name: str, defaults: SectionT, folder: str | None = None) -> SectionT:
 
 
 def _section(path: str, name: str) -> dict[str, Any]:
-    import tomllib
-
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            document = tomllib.loads(file.read())
-    except (OSError, ValueError, RecursionError) as error:
+        document = parse_toml(read_small(path))
+    except ValueError as error:
         raise InputError(f"{path}: cannot read these settings: {error}") from None
     if (version := document.pop("version", VERSION)) != VERSION:
         raise InputError(f"{path}: version {version} is not {VERSION}; upgrade carrycost")
@@ -92,11 +91,14 @@ def _parsed(text: str, default: object) -> object:
 
 
 def _checked(value: Any, default: object, place: str) -> object:
-    wanted = type(default)
+    wanted: type = type(default)
     if wanted is tuple and type(value) is list and all(type(part) is str for part in value):
         return tuple(value)
-    if wanted is float and type(value) is int:
-        value = float(value)
-    if type(value) is wanted and (not isinstance(value, int | float) or value >= 0):
+    if wanted in (int, float) and type(value) in (int, wanted):
+        if value > MAX_NUMBER:
+            raise InputError(f"{place}: a number here may be at most {MAX_NUMBER:,}")
+        if value >= 0:
+            return wanted(value)
+    elif type(value) is wanted and "\0" not in str(value):
         return value
     raise InputError(f"{place}: {value!r} must be {_TYPE_NAMES[wanted]}")

@@ -119,7 +119,7 @@ def test_a_field_that_no_record_has_is_named(field):
 @pytest.mark.parametrize(
     ("mapping", "message"),
     [
-        ("[request", "not valid TOML"),
+        ("[request", "cannot read this mapping as TOML"),
         ("", "missing required field `request`"),
         ('[request]\nid = "a"\nmodle = "b"', "unknown field `modle`"),
         ("[request]\nid = 1", "request.id"),

@@ -11,7 +11,7 @@ from carrycost.wire.usage_fields import text
 
 _RESULT = re.compile(r"\[(\w+)(?: [^\n]{0,2000}?| for '(?s:.{0,4000}?)')?\] Result:\s*")
 _ENVIRONMENT = "<environment_details>"
-_FOLDER = re.compile(r"# Current Work(?:ing|space) Directory \((.+)\) Files")
+_FOLDER = re.compile(r"# Current Work(?:ing|space) Directory \((.{1,1000})\) Files")
 _MODEL = re.compile(r"<model>([^<\n]+)</model>")
 _REMINDERS = {
     _ENVIRONMENT: "environment details",

@@ -24,12 +24,18 @@ from carrycost.readers.thread import Thread
 from carrycost.readers.times import milliseconds
 
 _UNLOGGED = "Gemini CLI does not log its routing and compaction calls, so the cost leaves them out"
+_LONGEST_PATH = 2**15
 _AFTER_A_SUMMARY = "Got it. Thanks for the additional context!"
+
+
+def _project(marker: Path) -> str:
+    with marker.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(_LONGEST_PATH).strip()
 
 
 def read_journal(path: Path, options: ReadOptions) -> Log:
     skips, sides = Skips(), side_files(path)
-    project = sides[0].read_text("utf-8-sig", "replace").strip() if sides else ""
+    project = _project(sides[0]) if sides else ""
     journal = _Journal(options)
     thread = journal.thread
     thread.session.unlogged = _UNLOGGED

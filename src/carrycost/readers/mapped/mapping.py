@@ -1,9 +1,7 @@
 """The mapping file: which field of a record holds what."""
 
 import os
-import tomllib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -11,6 +9,7 @@ from msgspec import Struct
 
 from carrycost.errors import InputError
 from carrycost.readers.mapped.fields import Scope
+from carrycost.settings.small_files import parse_toml, read_small
 from carrycost.wire.usage import FORMATS, Format
 
 VERSION = 1
@@ -85,11 +84,9 @@ def load_mapping(path: str | os.PathLike[str]) -> Mapping:
     if not path:
         raise InputError("a mapped log needs its mapping; give it with --mapping FILE")
     try:
-        tables = tomllib.loads(Path(path).read_text("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML in UTF-8: {error}") from error
+        tables = parse_toml(read_small(path))
+    except ValueError as error:
+        raise InputError(f"{path}: cannot read this mapping as TOML: {error}") from error
     if isinstance(version := tables.get("version"), int) and version > VERSION:
         raise InputError(f"{path}: version {version} is newer than this carrycost; upgrade it")
     for table in tables.values():
