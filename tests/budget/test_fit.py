@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from carrycost.budget import BudgetError, Policy, fit
+from carrycost.budget import BudgetError, BudgetWarning, Policy, fit
 from carrycost.budget.history import NOTE
 from tests.support.apps import APIS, Chat, table, tool, words
 from tests.support.provider import Provider, Reply
@@ -85,6 +85,13 @@ def test_whole_turns_go_but_the_first_the_pinned_and_the_current_stay(api):
     assert kept[2] > 10
     assert "The last question." in sent
     assert NOTE in sent
+
+
+def test_digest_that_fails_leaves_a_stub_and_a_warning(monkeypatch):
+    monkeypatch.setattr("carrycost.digest.digest", lambda *_, **__: 1 / 0)
+    with pytest.warns(BudgetWarning, match="without a digest"):
+        fitted = fit(loop("anthropic", 6, lambda step: table(251, step)).body(), POLICY)
+    assert "stubbed" in kinds(fitted)
 
 
 def test_record_accounts_for_every_message_that_went():

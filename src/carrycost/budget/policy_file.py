@@ -6,18 +6,18 @@ that it starts from, and what it leaves out is scaled to its `window`.
 
 import difflib
 import os
-import tomllib
 from typing import Any
 
 from msgspec import structs
 
 from carrycost.budget.policy import CATEGORIES, PRESETS, Policy
 from carrycost.errors import InputError
+from carrycost.settings.small_files import parse_toml, read_small
 
 PolicySource = Policy | str | os.PathLike[str]
 
 VERSION = 1
-_MAX_BYTES = 2**16
+MAX_BYTES = 2**16
 _KEYS = (*Policy.__struct_fields__, "preset", "scale", "version")
 
 
@@ -39,15 +39,9 @@ def _is_path(text: str) -> bool:
 
 def _settings(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            text = file.read(_MAX_BYTES + 1)
-        if len(text) > _MAX_BYTES:
-            raise ValueError(f"it is over {_MAX_BYTES // 1024} KiB")
-        document = _spelled(tomllib.loads(text))
-    except OSError as error:
-        raise InputError(error.strerror or str(error)) from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"cannot read this policy as UTF-8 TOML: {error}") from None
+        document = _spelled(parse_toml(read_small(path, MAX_BYTES)))
+    except ValueError as error:
+        raise InputError(f"cannot read this policy: {error}") from None
     if (version := document.get("version", VERSION)) != VERSION:
         remedy = "upgrade carrycost" if type(version) is int else f"write version = {VERSION}"
         raise InputError(f"version is {version!r}, not {VERSION}; {remedy}")

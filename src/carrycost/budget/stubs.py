@@ -6,6 +6,7 @@ Its size follows from the result's size alone, so a trim is planned without maki
 from typing import NamedTuple
 
 from carrycost.budget.counting import Facts, Weight
+from carrycost.budget.errors import warn
 from carrycost.content.weight import weigh
 from carrycost.errors import InputError
 from carrycost.model.session import Kind
@@ -79,6 +80,9 @@ def _digest(text: str, room: int) -> str | None:
         try:
             made = digest(text, max_chars=chars, item_cap=80, footer=_FOOTER)
         except InputError:  # too small for this table's header
+            return None
+        except Exception as error:  # a digest is never worth a failed request
+            warn(f"a result was shortened without a digest: {error!r}")
             return None
         if not made.changed:
             return None
