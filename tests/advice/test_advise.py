@@ -18,6 +18,7 @@ from carrycost.jobs.advise import advise
 from carrycost.jobs.whatif import whatif
 from carrycost.model.session import Kind
 from carrycost.readers.registry import AGENTS
+from carrycost.reports.figures import money
 from tests.support.apps import Chat, sdk_client, words
 from tests.support.cached_log import CachedLog
 from tests.support.claude_log import table
@@ -106,6 +107,9 @@ def test_planted_cause_comes_first_and_whatif_repeats_its_saving(saved, cli, pla
 
     assert (first.lever, first.command[: len(command)]) == (lever, command)
     assert first.saving == first.saving_alone == Decimal(replayed["saving"])
+    assert (first.saving_low, first.saving_high) == tuple(
+        Decimal(replayed[key]) for key in ("saving_low", "saving_high")
+    )
     assert first.monthly_low <= first.monthly_saving <= first.monthly_high
 
 
@@ -184,6 +188,34 @@ def test_month_is_scaled_from_the_days_that_the_history_spans(saved):
     assert advice.monthly_saving == pytest.approx(2 * advice.saving, abs=Decimal("0.000001"))
 
 
+@pytest.mark.parametrize(
+    ("days", "caution"),
+    [
+        ((1, 2), "too short to trust"),
+        ((1, 6, 29), "Only 3 of them have a request"),
+        ((2, 3, 4, 5, 6, 9), "scaled from 8 days of history, at API prices."),
+    ],
+)
+def test_saving_on_the_history_comes_first_and_a_doubtful_month_says_why(saved, cli, days, caution):
+    logs = saved(*history(early_table, days))
+
+    advice, printed = advise(logs), " ".join(cli("advise", logs).stdout.split())
+
+    assert advice.active_days == len(days)
+    assert printed.startswith(f"1 change would have saved {money(advice.saving)}, ")
+    assert caution in advice.notes[0].rpartition(". ")[2]
+
+
+def test_one_hook_is_installed_once_for_two_tables(saved):
+    def two_tables(log):
+        return early_table(log.step(table(700), arguments={"command": "cat users.csv"}))
+
+    first, second = advise(saved(*history(two_tables))).recommendations
+
+    assert first.command == "carrycost hook install --agent claude-code"
+    assert (second.action, second.command) == ("Nothing more: the hook above digests this too.", "")
+
+
 def test_late_table_is_tried_and_passed_over(saved):
     advice = advise(saved(*history(lambda log: log.steps(90).step(table(150)).step())))
 
@@ -227,7 +259,7 @@ def test_misses_that_no_lever_prevents_are_still_pointed_out(saved):
 def test_printed_advice_fits_80_columns_and_ends_with_a_command_that_runs(saved, cli):
     *lines, last = cli("advise", saved(*history(everything))).stdout.splitlines()
 
-    assert lines[0].startswith("3 changes would save $")
+    assert lines[0].startswith("3 changes would have saved $")
     assert max(map(len, lines)) <= 80
     assert cli(*shlex.split(last)[2:]).stdout.startswith("This would have saved")
 

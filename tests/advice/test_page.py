@@ -18,7 +18,7 @@ def test_the_examples_run(cli, capsys):
 
     exec(python, {})
 
-    assert "Digest the csv" in capsys.readouterr().out
+    assert "Digest the CSV" in capsys.readouterr().out
 
 
 def test_every_lever_and_cause_is_described():

@@ -14,11 +14,13 @@ from carrycost.analysis.replay.script import script_of
 from carrycost.analysis.replay.session import Surroundings, replay
 from carrycost.analysis.replay.surprises import surprises_of
 from carrycost.analysis.replay.traffic import tally_traffic
+from carrycost.budget.cache import HOUR, PrefixCache
 from carrycost.budget.policy import Policy
 from carrycost.jobs.history import open_history
+from carrycost.jobs.misses import misses
 from carrycost.jobs.whatif import whatif
 from tests.support.cached_log import CachedLog
-from tests.support.claude_log import ClaudeLog
+from tests.support.claude_log import ClaudeLog, prose
 
 STEPS = st.lists(st.tuples(st.sampled_from([0, 0, 2, 20, 90]), st.integers(1, 6000)), min_size=1)
 LEVERS = (UNCHANGED, Levers(ttl="1h", compact_at=60_000), Levers(policy=Policy.preset("support")))
@@ -105,6 +107,31 @@ def test_miss_that_nothing_explains_is_a_row_of_its_own(saved):
 
     assert prediction.carried_over_cost == Decimal("0.0345")  # 10,000 tokens at $3.75 less $0.30
     assert prediction.modelled_cost + prediction.carried_over_cost == prediction.billed_cost
+
+
+def test_text_that_the_client_never_cached_is_an_error_of_the_replay_and_no_miss(saved):
+    log = ClaudeLog().user().ask(write=10_000).user(prose(5000)).ask(read=10_000, uncached=5010)
+    prediction = whatif(saved(log.user().ask(read=10_000, write=5030)))
+
+    assert prediction.carried_over_cost == 0
+    assert prediction.replay_error < -0.03
+
+
+def test_only_the_tokens_that_were_cached_are_carried_over(saved):
+    log = ClaudeLog().user().ask(write=10_000).user(prose(5000)).ask(read=10_000, uncached=5010)
+    logs = saved(log.user().ask(write=15_030))
+
+    assert whatif(logs).carried_over_cost == misses(logs).excess_cost == Decimal("0.0345")
+
+
+@pytest.mark.parametrize("lifetime", [0, 100 * HOUR])
+def test_wrong_cache_model_is_not_hidden_by_the_carried_over_row(real_data, monkeypatch, lifetime):
+    keep = PrefixCache.keep
+    monkeypatch.setattr(PrefixCache, "keep", lambda *given: keep(*given[:3], lifetime))
+
+    prediction = whatif(real_data / "logs" / "claude-code", no_store=True, workers=1)
+
+    assert abs(prediction.replay_error) > 0.03
 
 
 def test_prefix_that_others_keep_warm_survives_a_pause(saved):

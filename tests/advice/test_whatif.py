@@ -31,6 +31,15 @@ def test_longer_ttl_saves_the_rewrite_and_makes_every_write_dearer(saved):
     assert prediction.saving == prediction.billed_cost - prediction.predicted_cost > 0
 
 
+def test_longer_ttl_does_not_save_a_rewrite_that_changed_tools_forced(saved):
+    log = CachedLog().step().wait(minutes=20).step()
+    log.records[-2]["message"]["diagnostics"] = {"cache_miss_reason": {"type": "tools_changed"}}
+    logs = saved(log)
+
+    assert whatif(logs, ttl="1h").saving == -millions("2.25") * 20_400
+    assert whatif(logs, ttl="1h", steady_prefix=True).saving > 0
+
+
 def test_longer_ttl_without_pauses_is_a_loss(saved, cli):
     logs = saved(CachedLog().steps(2))
 
@@ -157,6 +166,19 @@ def test_another_model_is_priced_at_its_rates_and_with_its_tokenizer(saved):
     assert whatif(logs, model="claude-haiku-4-5").predicted_cost == bill / 3
     assert float(newer.predicted_cost / bill) == pytest.approx(2 / 3 * 1.8 / 1.3, rel=0.001)
     assert newer.predicted_low < newer.predicted_cost < newer.predicted_high
+
+
+def test_automatic_caches_misses_do_not_follow_to_a_cache_with_a_ttl(saved):
+    def moved(read, model):
+        log = ClaudeLog().user().ask(uncached=12_800, model="gpt-5").user()
+        log.ask(read=read, uncached=12_830 - read, model="gpt-5")
+        return whatif(saved(log, name=f"read-{read}"), model=model)
+
+    missed, hit = moved(0, "claude-haiku-4-5"), moved(12_800, "claude-haiku-4-5")
+
+    assert missed.predicted_cost == hit.predicted_cost
+    assert float(missed.predicted_high / hit.predicted_high) > 1.5
+    assert moved(0, "gpt-5-mini").predicted_cost > moved(12_800, "gpt-5-mini").predicted_cost
 
 
 def test_model_lever_can_replace_one_model_alone(saved):

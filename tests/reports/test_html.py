@@ -8,7 +8,9 @@ from playwright.sync_api import expect, sync_playwright
 
 import carrycost
 from carrycost.jobs.demo import write_demo
+from carrycost.reports.figures import money
 from carrycost.tasks import Ledger
+from tests.support.cached_log import CachedLog
 from tests.support.claude_log import MODEL, ClaudeLog, prose, table
 from tests.support.reckoning import rows
 
@@ -61,8 +63,16 @@ def test_it_opens_with_the_total_and_the_advice(opened):
     assert page.inner_text("h1") == f"${carrycost.profile(demo).totals.cost:.2f} in 5 sessions"
     assert page.locator("#advice h3").all_inner_texts() == [r.title for r in advice.recommendations]
     assert "psql" in advice.recommendations[0].title
+    assert page.locator("#advice strong").first.inner_text() == money(
+        advice.recommendations[0].saving
+    )
     assert page.locator("#timeline .bar").count() == 5
     assert page.locator("#tasks").count() == 0
+
+
+def test_advice_names_its_agent_where_there_are_several(opened, real_data):
+    titles = opened(real_data / "truth").locator("#advice h3").all_inner_texts()
+    assert {title.rpartition(" ")[2] for title in titles} >= {"(codex)", "(gemini-cli)"}
 
 
 def test_the_icicle_zooms_by_pointer_and_by_keyboard(opened):
@@ -108,6 +118,8 @@ def test_a_bands_area_is_its_carry_and_misses_and_compactions_are_marked(opened)
     assert any(text.startswith("Request 3: cache miss, expired after a pause") for text in told)
     assert told[-1].startswith("Request 4: compaction")
     assert [page.locator(f"#bands .{mark}").count() for mark in ("miss", "compaction")] == [1, 1]
+    # 14,010 tokens at $3.75 less $0.30 a million
+    expect(page.locator("#misses td")).to_contain_text(["expired after a pause", "$0.048"])
 
 
 def test_markup_in_names_and_text_stays_text(opened):
@@ -172,6 +184,15 @@ def test_text_is_there_only_if_asked_and_names_unless_redacted(cli, home, flags,
     page = page.partition("<title>")[2]  # after the policy's hashes
     words = ("payroll", "merger", "vault", "acme", "s1", "Tuesday")
     assert {word for word in words if word in page} == shown
+
+
+def test_redacted_advice_keeps_a_setting_but_no_command_that_names_a_server(opened):
+    servers = [f"mcp__vault__tool_{n}" for n in range(12)]
+    CachedLog().with_tools(["Bash", *servers]).steps(150, 1200).save("logs")
+    page = opened("logs", redact=True)
+    assert page.locator("#advice h3").all_inner_texts()[1] == "Remove unused tools"
+    assert page.locator("#advice pre").all_inner_texts() == ['{"autoCompactWindow": 133000}']
+    assert "vault" not in page.content()
 
 
 def test_it_replaces_its_own_page_but_no_other_file(cli):

@@ -37,7 +37,7 @@ def nameless(advice: Advice) -> Advice:
 
 
 def _nameless(one: Recommendation) -> Recommendation:
-    one = structs.replace(one, action="", command="")
     if one.lever in _WORDED_IN_FIGURES_ALONE:
         return one
-    return structs.replace(one, title=_TITLES.get(one.lever, one.lever), evidence="")
+    title = _TITLES.get(one.lever, one.lever)
+    return structs.replace(one, title=title, evidence="", action="", command="")

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from carrycost.analysis.advice.candidates import Candidate, Lever
@@ -26,6 +27,7 @@ _NO_REREADS = "Do not read a file again unless it has changed since you last rea
 class Remedy(NamedTuple):
     action: str
     command: str
+    again: str = ""  # said instead of both, where an earlier change has had the same remedy
 
 
 class Example(NamedTuple):
@@ -96,6 +98,16 @@ def remedy(candidate: Candidate, example: Example = _NO_EXAMPLE) -> Remedy | Non
     return None
 
 
+def without_repeats(changes: Iterable[tuple[Candidate, Example]]) -> Iterator[Remedy]:
+    """Yield each change's remedy. An agent needs one hook or one rule for all its digests."""
+    given: set[tuple[str, str]] = set()
+    for candidate, example in changes:
+        how = remedy(candidate, example)
+        assert how
+        yield Remedy(how.again, "") if how.again and (candidate.agent, how.again) in given else how
+        given.add((candidate.agent, how.again))
+
+
 def _digest(candidate: Candidate, client: _Client | None, example: Example) -> Remedy:
     source, install = candidate.source, f"carrycost hook install --agent {candidate.agent}"
     if not client:
@@ -105,7 +117,8 @@ def _digest(candidate: Candidate, client: _Client | None, example: Example) -> R
         action = "Save the data to a file, and paste what this prints:"
         return Remedy(action, "carrycost digest FILE")
     if client.can_digest_by_hook and example.hook_reaches:
-        return Remedy("Install the hook, which digests it before the model sees it:", install)
+        action = "Install the hook, which digests it before the model sees it:"
+        return Remedy(action, install, "Nothing more: the hook above digests this too.")
     if source and (server := mcp_server(source.tool)):
         action = f"In the client's MCP settings, put this before the command that starts {server}:"
         return Remedy(action, f"carrycost proxy --name {shlex.quote(server)} --")
@@ -115,7 +128,8 @@ def _digest(candidate: Candidate, client: _Client | None, example: Example) -> R
     figures = (
         "--before {} --after {}".format(*example.tokens) if example.tokens else "--sample FILE"
     )
-    return Remedy(action, f"carrycost rule {client.digest_rules or client.rules} {figures} --write")
+    rule = f"carrycost rule {client.digest_rules or client.rules} {figures} --write"
+    return Remedy(action, rule, "Nothing more: the rule above covers this too.")
 
 
 def _ttl(candidate: Candidate, client: _Client | None) -> Remedy | None:
@@ -154,8 +168,9 @@ def _compact_at(candidate: Candidate, client: _Client) -> Remedy:
     point = candidate.levers.compact_at or 0
     match candidate.agent:
         case "claude-code":
-            action = f"It compacts {CLAUDE_CODE_BUFFER:,} short of its window. {_CLAUDE_SETTINGS}"
-            return Remedy(action, json.dumps({"autoCompactWindow": point + CLAUDE_CODE_BUFFER}))
+            window = {"autoCompactWindow": point + CLAUDE_CODE_BUFFER}
+            action = f"Claude Code compacts {CLAUDE_CODE_BUFFER:,} tokens short of its window. "
+            return Remedy(action + _CLAUDE_SETTINGS, json.dumps(window))
         case "codex":
             action = "Add at the top of ~/.codex/config.toml:"
             return Remedy(action, f"model_auto_compact_token_limit = {point}")

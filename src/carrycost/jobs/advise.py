@@ -1,29 +1,34 @@
 """Which one change saves most?"""
 
-from decimal import Decimal
 from functools import partial
 from typing import Unpack
 
 from carrycost.analysis.advice.candidates import Candidate, Lever, candidates
 from carrycost.analysis.advice.demand import policy_text
+from carrycost.analysis.advice.pace import Pace, pace_of
 from carrycost.analysis.advice.result import Advice, Passed, Recommendation
 from carrycost.analysis.advice.search import MIN_SHARE, Choice, Chosen, choose
 from carrycost.analysis.advice.survey import Facts, Survey, survey
 from carrycost.analysis.ranking import key_of, rank
+from carrycost.analysis.replay.digests import Digests
 from carrycost.analysis.replay.session import Surroundings
 from carrycost.analysis.sources import source_id, source_key
 from carrycost.analysis.totals import Meter
-from carrycost.integrations.remedies import APPS, POLICY_FILE, Example, remedy
+from carrycost.integrations.remedies import (
+    APPS,
+    POLICY_FILE,
+    Example,
+    Remedy,
+    remedy,
+    without_repeats,
+)
 from carrycost.jobs.history import History, LogOptions, Paths, open_history
 from carrycost.jobs.hook_proposal import propose_hook
 from carrycost.jobs.replays import Digested, digest_results, results_of
-from carrycost.model.money import UNITS_PER_DOLLAR, dollars
-from carrycost.pricing.rates import DAY_MS
+from carrycost.model.money import dollars
 from carrycost.reports import advice_words as words
 from carrycost.reports.advice_notes import notes
 
-_DAYS_A_MONTH = 30
-_MONTHLY_STEP = UNITS_PER_DOLLAR // 10**6  # a projection has no exact value, so it is rounded
 # The real digest runs on the largest results, and the rest are sized like them.
 _MOST_DIGESTS = 200
 _MOST_LOG_BYTES = 32 * 2**20
@@ -65,51 +70,64 @@ def _advice(
 ) -> Advice:
     totals, saving = meter.totals(), sum(choice.saving for choice in chosen.choices)
     demand = next((facts.demand for facts in agents.values() if facts.demand), None)
+    pace = pace_of(meter, agents.values())
+    remedies = without_repeats(
+        (one, _example(one, agents[one.agent], digested))
+        for one in (choice.candidate for choice in chosen.choices)
+    )
+    rows = [
+        _row(one, how, agents[one.candidate.agent], digested.digests, meter.cost, pace)
+        for one, how in zip(chosen.choices, remedies, strict=True)
+    ]
     passed = [
         Passed(
             one.candidate.lever.value,
             one.candidate.agent,
             words.title(one.candidate, agents[one.candidate.agent]),
-            _monthly(one.saving, meter),
+            pace.monthly(one.saving),
+            dollars(one.saving),
         )
         for one in chosen.passed
     ]
     return Advice(
         totals,
-        _days(meter),
-        None if totals.cost is None else _monthly(meter.cost, meter),
+        pace.days,
+        None if totals.cost is None else pace.monthly(meter.cost),
         dollars(saving),
-        _monthly(saving, meter),
+        pace.monthly(saving),
         round(saving / meter.cost, 6) if meter.cost else None,
-        [_row(one, agents[one.candidate.agent], meter, digested) for one in chosen.choices],
+        rows,
         passed,
         policy_text(demand.policy()) if demand else None,
         chosen.error,
-        notes(chosen, list(agents.values()), meter.cost, _days(meter)),
+        notes(chosen, list(agents.values()), meter.cost, pace),
         [*warnings, *meter.warnings()],
+        pace.active_days,
     )
 
 
-def _row(choice: Choice, facts: Facts, meter: Meter, digested: Digested) -> Recommendation:
+def _row(
+    choice: Choice, how: Remedy, facts: Facts, digests: Digests, bill: int, pace: Pace
+) -> Recommendation:
     candidate = choice.candidate
-    how = remedy(candidate, _example(candidate, facts, digested))
-    assert how
     return Recommendation(
         candidate.lever.value,
         candidate.agent,
         words.title(candidate, facts),
         dollars(choice.saving),
         dollars(choice.alone),
-        round(choice.saving / meter.cost, 6),
-        _monthly(choice.saving, meter),
-        _monthly(choice.low, meter),
-        _monthly(choice.high, meter),
-        words.evidence(choice, facts, digested.digests),
+        round(choice.saving / bill, 6),
+        pace.monthly(choice.saving),
+        pace.monthly(choice.low),
+        pace.monthly(choice.high),
+        words.evidence(choice, facts, digests),
         words.risk(candidate),
         how.action,
         how.command,
         words.whatif_arguments(candidate, POLICY_FILE),
         source_id(*candidate.source) if candidate.source else None,
+        dollars(choice.low),
+        dollars(choice.high),
     )
 
 
@@ -129,12 +147,3 @@ def _example(candidate: Candidate, facts: Facts, digested: Digested) -> Example:
 def _shrinks(candidate: Candidate, digested: Digested) -> bool:
     """A command that now and then prints a log is no source to send through the digest."""
     return any(map(digested.digests.shortens, candidate.keys))
-
-
-def _days(meter: Meter) -> int:
-    """A log without times counts as a month's."""
-    return (meter.last - meter.first) // DAY_MS + 1 if meter.first else _DAYS_A_MONTH
-
-
-def _monthly(units: int, meter: Meter) -> Decimal:
-    return dollars(units * _DAYS_A_MONTH // _days(meter) // _MONTHLY_STEP * _MONTHLY_STEP)

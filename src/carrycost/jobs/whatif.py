@@ -114,7 +114,7 @@ def _predict(history: History, tally: Tally, levers: Levers, *, wants_unused: bo
         totals.requests,
         totals.complete,
         changes(levers, after, len(digested.trials), digested.untried),
-        assumptions(levers, digested.untried),
+        assumptions(levers, after, digested.untried),
         CAVEAT,
         [*warnings, *cautions(levers, after, called_in(tally))],
     )

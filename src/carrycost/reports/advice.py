@@ -3,37 +3,44 @@
 from collections.abc import Callable
 from textwrap import fill
 
-from carrycost.analysis.advice.result import Advice, Recommendation
+from carrycost.analysis.advice.result import Advice, Passed, Recommendation
 from carrycost.analysis.advice.search import MIN_SHARE
 from carrycost.content.printable import one_line
 from carrycost.reports.figures import counted, money, percent
 from carrycost.reports.terminal import Terminal
+from carrycost.reports.whatif import print_list
 
 _PASSED_SHOWN = 6
 _LABEL_WIDTH = 13
 
 
 def headline(advice: Advice) -> str:
-    if not advice.monthly_cost:
+    if not advice.totals.cost:
         return "No request with usage and a price matches, so there is nothing to advise on."
-    bill = f"a bill of {money(advice.monthly_cost)} a month"
+    bill = f"the {money(advice.totals.cost)} billed"
+    bill += f" in {counted(advice.days, 'day')}" * bool(advice.active_days)
     if not advice.recommendations:
         least = percent(MIN_SHARE, 0)
         return f"Nothing is worth changing: no lever within reach saves {least} of {bill}."
     return (
-        f"{counted(len(advice.recommendations), 'change')} would save "
-        f"{money(advice.monthly_saving)} a month, {percent(advice.share, 0)} of {bill}."
+        f"{counted(len(advice.recommendations), 'change')} would have saved "
+        f"{money(advice.saving)}, {percent(advice.share, 0)} of {bill}. "
+        f"At that pace it is {money(advice.monthly_saving)} a month."
     )
+
+
+def title_of(row: Recommendation | Passed, advice: Advice) -> str:
+    """Name the agent where the changes are for more than one."""
+    agents = {one.agent for one in advice.recommendations} | {one.agent for one in advice.passed}
+    return one_line(row.title) + f" ({row.agent})" * (len(agents) > 1)
 
 
 def print_advice(advice: Advice, whatif_command: Callable[[Recommendation], str]) -> None:
     out = Terminal()
     out.say(headline(advice), "bold")
-    agents = {row.agent for row in advice.recommendations} | {row.agent for row in advice.passed}
-    several = len(agents) > 1
     for number, row in enumerate(advice.recommendations, 1):
         out.say()
-        out.say(f"{number}. {one_line(row.title)}" + f" ({row.agent})" * several, "bold")
+        out.say(f"{number}. {title_of(row, advice)}", "bold")
         _print_row(out, row)
     if advice.policy and not any(row.lever == "policy" for row in advice.recommendations):
         out.say()
@@ -41,25 +48,21 @@ def print_advice(advice: Advice, whatif_command: Callable[[Recommendation], str]
         _print_command(out, advice.policy, 3)
     if advice.passed:
         out.say()
-        out.say("Also tried, for less (a month):")
+        out.say("Too small to advise:")
         for passed in advice.passed[:_PASSED_SHOWN]:
-            name = one_line(passed.title) + f" ({passed.agent})" * several
-            _labelled(out, f"{money(passed.monthly_saving, 1):>8}", name)
+            _labelled(out, f"{money(passed.saving, 1):>8}", title_of(passed, advice))
     if advice.notes:
         out.say()
-        out.say(" ".join(advice.notes), "dim")
+        print_list(out, advice.notes, "dim")
     if advice.recommendations:
         out.say()
         out.verbatim(f"Next: {whatif_command(advice.recommendations[0])}")
 
 
 def _print_row(out: Terminal, row: Recommendation) -> None:
-    span = f"{money(row.monthly_low)} to {money(row.monthly_high)}"
-    _labelled(
-        out,
-        "Saves",
-        f"{money(row.monthly_saving)} a month ({span}), {percent(row.share)} of the bill.",
-    )
+    saves = f"{money(row.saving)} ({money(row.saving_low)} to {money(row.saving_high)})"
+    monthly = f"{money(row.monthly_saving)} a month"
+    _labelled(out, "Saves", f"{saves}, {percent(row.share)} of the bill; {monthly}.")
     _labelled(out, "Evidence", row.evidence)
     _labelled(out, "Risk", row.risk)
     _labelled(out, "Do", row.action)

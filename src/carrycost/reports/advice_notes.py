@@ -1,20 +1,24 @@
 """What a reader of the advice should know besides."""
 
 from carrycost.analysis.advice.candidates import Lever
+from carrycost.analysis.advice.pace import Pace
 from carrycost.analysis.advice.search import Chosen
 from carrycost.analysis.advice.survey import Facts
 from carrycost.model.session import Kind
 from carrycost.reports.figures import counted, percent
+from carrycost.reports.lever_words import closeness
 
 _NOTABLE_MISSES = 0.10  # of the bill
 _NOTABLE_PREFIX = 0.20
+_WEEK = 7  # days; fewer hold no weekend, and so overstate a month
+_SPARSE = 0.4  # of the days have a request; a working week has 0.7
 _AGAINST_MISSES = (Lever.TTL, Lever.COMPACT_BEFORE_PAUSE, Lever.STEADY_PREFIX)
 
 
-def notes(chosen: Chosen, agents: list[Facts], cost: int, days: int) -> list[str]:
+def notes(chosen: Chosen, agents: list[Facts], cost: int, pace: Pace) -> list[str]:
     if not cost:
         return []
-    lines = [f"A month is scaled from {counted(days, 'day')} of history, at API prices."]
+    lines = [_month(pace)] if chosen.choices else []
     if len(chosen.choices) > 1:
         lines.append("Each saving is on top of those above it, so none is counted twice.")
     misses = sum(facts.miss_cost.total() for facts in agents) / cost
@@ -33,7 +37,22 @@ def notes(chosen: Chosen, agents: list[Facts], cost: int, days: int) -> list[str
         )
     if chosen.choices:
         lines.append(
-            f"The replay is within {percent(abs(chosen.error or 0))} of the bill, but cannot know "
-            "how the agent would have behaved: confirm with `carrycost tasks compare`."
+            f"{closeness(chosen.error)}, but cannot know how the agent would have behaved: "
+            "confirm with `carrycost tasks compare`."
         )
     return lines
+
+
+def _month(pace: Pace) -> str:
+    days, active = pace
+    if not active:
+        return "The logs have no times, so they count as one month, at API prices."
+    scaled = f"A month is scaled from {counted(days, 'day')} of history, at API prices."
+    if days < _WEEK:
+        return f"{scaled} That is too short to trust, and takes every day to be as busy."
+    if active < _SPARSE * days:
+        return (
+            f"{scaled} Only {active:,} of them have a request, so a month of steady work would "
+            "save more: go by the share of the bill, or pick a busy stretch with `--since`."
+        )
+    return scaled

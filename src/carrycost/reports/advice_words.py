@@ -13,6 +13,7 @@ from carrycost.reports.figures import counted, money, percent, tokens
 from carrycost.reports.lever_words import some
 
 _SHORT_TTLS = ("5m", "30m")
+_SPELLINGS = {"csv": "CSV", "tsv": "TSV", "json": "JSON", "markdown": "Markdown"}
 _RISKS = {
     Lever.DIGEST: "The agent may need the rows and ask again. The full data stays on disk.",
     Lever.DROP_TOOLS: "Work outside this history may need what you remove.",
@@ -31,9 +32,7 @@ def title(candidate: Candidate, facts: Facts) -> str:
     match candidate.lever:
         case Lever.DIGEST:
             if source:
-                return (
-                    f"Digest the {(source.shape or 'log').replace('_', ' ')} from {label(source)}"
-                )
+                return f"Digest the {_shape_name(source.shape)} from {label(source)}"
             return f"Digest the tables and lists from {len(candidate.keys):,} small sources"
         case Lever.DROP_TOOLS:
             noun = "tool" if facts.demand else "MCP server"
@@ -68,9 +67,10 @@ def evidence(choice: Choice, facts: Facts, digests: Digests) -> str:
     match candidate.lever:
         case Lever.DIGEST:
             typical = candidate.source and digests.typical.get(candidate.source)
-            digest = f"; the digest of one has about {tokens(typical)}" if typical else ""
+            digest = f"; a digest has about {tokens(typical)}" if typical else ""
             results = counted(amount.count, "result")
-            return f"Carrying {results} {carried}. They average {size}{digest}."
+            verb = "It has" if amount.count == 1 else "They average"
+            return f"Carrying {results} {carried}. {verb} {size}{digest}."
         case Lever.DROP_TOOLS:
             return f"No call in {counted(requests, 'request')}, while offering the tools {carried}."
         case Lever.DROP_HOOK:
@@ -91,7 +91,7 @@ def evidence(choice: Choice, facts: Facts, digests: Digests) -> str:
         case Lever.STEADY_PREFIX:
             cause = Cause.PREFIX_CHANGED
             return (
-                f"They changed {counted(facts.misses[cause], 'time')} in mid-session, and "
+                f"After {counted(facts.misses[cause], 'change')} in mid-session, "
                 f"rewriting the cache cost {_money(facts.miss_cost[cause])}."
             )
         case Lever.TTL:
@@ -125,6 +125,10 @@ def whatif_arguments(candidate: Candidate, policy_file: str) -> list[str]:
         case _:
             words = [flag]
     return words
+
+
+def _shape_name(shape: str | None) -> str:
+    return " ".join(_SPELLINGS.get(word, word) for word in (shape or "log").split("_"))
 
 
 def _ttl_evidence(candidate: Candidate, facts: Facts) -> str:

@@ -7,17 +7,25 @@ from carrycost.analysis.replay.digests import JSON_DIGEST_FACTOR
 from carrycost.analysis.replay.dropping import defines_tools, is_called
 from carrycost.analysis.replay.levers import AUTO, BEST, EXPECTED, WORST, Levers
 from carrycost.analysis.replay.outcome import Outcome
-from carrycost.analysis.replay.session import MIN_COMPACTED_BEFORE_PAUSE
+from carrycost.analysis.replay.session import LEAST_FREED, MIN_COMPACTED_BEFORE_PAUSE
 from carrycost.analysis.sources import SourceKey
-from carrycost.reports.figures import counted
+from carrycost.model.money import dollars
+from carrycost.model.session import Kind
+from carrycost.reports.figures import counted, money, percent
 
+_ANSWERS = (Kind.ANSWER, Kind.THINKING, Kind.TOOL_CALL)
 _NAMES_SHOWN = 3
+_LEAST_ERROR = 0.001  # less would be written as 0.0%
 
 
 def some(names: Collection[str]) -> str:
     """Write `a, b, c and 4 more`."""
     shown, more = sorted(names)[:_NAMES_SHOWN], len(names) - _NAMES_SHOWN
     return ", ".join(shown) + (f" and {more:,} more" if more > 0 else "")
+
+
+def closeness(error: float | None) -> str:
+    return f"The replay is within {percent(max(_LEAST_ERROR, abs(error or 0)))} of the bill"
 
 
 def changes(levers: Levers, outcome: Outcome, tried: int, untried: int) -> list[str]:
@@ -46,7 +54,8 @@ def changes(levers: Levers, outcome: Outcome, tried: int, untried: int) -> list[
     return [line for line in lines if isinstance(line, str) and line]
 
 
-def assumptions(levers: Levers, untried: int) -> list[str]:
+def assumptions(levers: Levers, outcome: Outcome, untried: int) -> list[str]:
+    drops_answers = any(key.kind in _ANSWERS for key in levers.drop)
     lines = [
         (levers.digest or levers.drop_repeats)
         and f"The agent fetches no shortened result in full (at worst, {WORST.asks_again}% of "
@@ -56,10 +65,12 @@ def assumptions(levers: Levers, untried: int) -> list[str]:
         f"{_span('unseen_digest')} tokens for a table and {JSON_DIGEST_FACTOR}× that for JSON.",
         (levers.drop or levers.drop_unlogged)
         and "The agent does the same work without what is dropped.",
+        drops_answers and "What the model wrote is no longer carried, but is still paid as output.",
         (levers.compact_at or levers.compact_before_pause)
         and f"A compaction reads the whole context and writes a summary of {_span('summary')} "
         f"tokens; the agent then reads {_span('reread')} again, at worst in "
-        f"{WORST.catch_up} more requests. The compactions in the log still happen.",
+        f"{WORST.catch_up} more requests. One that would free under "
+        f"{percent(LEAST_FREED, 0)} of the prompt waits, and those in the log still happen.",
         levers.compact_before_pause
         and f"You compact a conversation of over {MIN_COMPACTED_BEFORE_PAUSE:,} tokens when you "
         "leave and will come back (at worst, also when you will not).",
@@ -78,7 +89,12 @@ def assumptions(levers: Levers, untried: int) -> list[str]:
         levers.model
         and "The other model gives the same answers, at its rates on each request's date. Where "
         f"its tokenizer differs, counts scale by the usual ratio (±{WORST.token_skew}%).",
-        "Logged misses that sizes, times, models and TTLs do not explain happen again.",
+        outcome.other_cache > 0
+        and "An automatic cache (Gemini, GPT up to 5.5) often misses for no reason. Leaving one "
+        "ends those misses (at worst, they go on), and moving to one adds none.",
+        outcome.carried_over > 0
+        and "The carried-over misses that no lever removes happen again, to the same share of "
+        f"each prompt. They are {money(dollars(outcome.carried_over))} of the prediction.",
     ]
     return [line for line in lines if isinstance(line, str)]
 

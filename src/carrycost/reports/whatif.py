@@ -4,6 +4,7 @@ from textwrap import fill
 
 from carrycost.analysis.replay.prediction import Prediction
 from carrycost.reports.figures import money, percent
+from carrycost.reports.lever_words import closeness
 from carrycost.reports.table import Column, Table
 from carrycost.reports.terminal import Terminal
 
@@ -13,7 +14,7 @@ def print_prediction(prediction: Prediction, next_command: str) -> None:
     out.say(_headline(prediction), "bold")
     if not prediction.replayed_cost:
         return
-    _list(out, prediction.changes)
+    print_list(out, prediction.changes)
     out.say()
     out.table(_table(prediction))
     out.say()
@@ -22,12 +23,12 @@ def print_prediction(prediction: Prediction, next_command: str) -> None:
         out.verbatim(f"Next: {next_command}")
         return
     out.say("Assumptions", "bold")
-    _list(out, prediction.assumptions)
+    print_list(out, prediction.assumptions)
     out.say()
     out.say(prediction.caveat)
 
 
-def _list(out: Terminal, lines: list[str]) -> None:
+def print_list(out: Terminal, lines: list[str], style: str = "") -> None:
     for line in lines:
         out.verbatim(
             fill(
@@ -36,7 +37,8 @@ def _list(out: Terminal, lines: list[str]) -> None:
                 initial_indent="  - ",
                 subsequent_indent="    ",
                 break_on_hyphens=False,
-            )
+            ),
+            style,
         )
 
 
@@ -46,7 +48,7 @@ def _headline(prediction: Prediction) -> str:
     if saving is None or share is None or low is None or high is None:
         return "No request with usage and a price matches, so there is nothing to replay."
     if not prediction.changes:
-        return f"The replay is within {percent(abs(prediction.replay_error or 0))} of the bill."
+        return f"{closeness(prediction.replay_error)}."
     if not (saving or low or high):
         return "This would have cost the same."
     verb, span = ("saved", (low, high)) if saving >= 0 else ("added", (-high, -low))
@@ -67,7 +69,11 @@ def _table(prediction: Prediction) -> Table:
             money(prediction.modelled_cost),
             "from sizes, times, models and TTLs",
         ],
-        ["and carried over", money(prediction.carried_over_cost), "misses that no policy explains"],
+        [
+            "and carried over",
+            money(prediction.carried_over_cost),
+            "logged misses that those do not explain",
+        ],
     ]
     if prediction.changes:
         span = f"{money(prediction.predicted_low)} to {money(prediction.predicted_high)}"

@@ -12,7 +12,8 @@ class Recommendation(Struct, frozen=True):
 
     `lever` is digest, drop_tools, drop_hook, drop_repeats, compact_at, compact_before_pause,
     steady_prefix, ttl or policy. `action` leads in to `command`, which is a command or a setting
-    to copy. `whatif` is the arguments that replay this change alone, saving `saving_alone`.
+    to copy, and is empty where an earlier one covers it. `whatif` is the arguments that replay
+    this change alone, saving `saving_alone`.
     """
 
     lever: str
@@ -30,6 +31,8 @@ class Recommendation(Struct, frozen=True):
     command: str
     whatif: list[str]
     source: str | None  # its id, where the change is to one source
+    saving_low: Decimal
+    saving_high: Decimal
 
 
 class Passed(Struct, frozen=True):
@@ -39,6 +42,7 @@ class Passed(Struct, frozen=True):
     agent: str
     title: str
     monthly_saving: Decimal
+    saving: Decimal  # over the whole history
 
 
 class Advice(Struct, frozen=True):
@@ -60,3 +64,4 @@ class Advice(Struct, frozen=True):
     replay_error: float | None
     notes: list[str]
     warnings: list[str]
+    active_days: int  # those of the `days` that have a request

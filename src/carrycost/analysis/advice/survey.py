@@ -13,6 +13,7 @@ from carrycost.analysis.sources import Tally
 from carrycost.analysis.trace import Trace, trace_of, ttl_name
 from carrycost.budget.cache import MINUTE
 from carrycost.model.session import Role
+from carrycost.pricing.rates import DAY_MS
 
 # Below 100,000 tokens the fixed prefix, a summary and the files in hand leave little room to work.
 COMPACTION_POINTS = (100_000, 150_000, 200_000, 300_000)
@@ -27,6 +28,7 @@ class Facts:
         self.demand: Demand | None = None
         self.longest = 0  # tokens of a prompt
         self.models: Counter[str] = Counter()  # requests
+        self.days: Counter[int] = Counter()  # requests, by UTC day
         self.over: Counter[int] = Counter()  # requests, by compaction point
         self.over_cost: Counter[int] = Counter()  # their money units
         self.ttls: Counter[tuple[bool, str]] = Counter()  # requests, by (subagent, TTL or "")
@@ -71,6 +73,7 @@ class Facts:
                 continue
             cached = usage.cache_read or usage.cache_write
             kinds[request.model, request.role, trace.links[index].ttl if cached else 0] += 1
+            self.days[request.time // DAY_MS] += 1
             self.longest = max(self.longest, prompt := usage.prompt)
             for point in COMPACTION_POINTS:
                 if prompt > point:

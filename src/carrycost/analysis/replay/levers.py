@@ -54,11 +54,14 @@ class Outlook(NamedTuple):
     asks_again: int  # percent of the shortened results that are then fetched in full
     unseen_digest: int  # tokens of the digest of a table whose text no log holds
     token_skew: int  # percent by which a count for another tokenizer, or a budget's, is off
-    compacts_in_vain: bool  # before leaving, also where nobody comes back
-    others_warm: bool  # a prefix that unlogged traffic kept warm stays so under a shorter TTL
+    compacts_in_vain: bool = False  # before leaving, also where nobody comes back
+    others_warm: bool = True  # what unlogged traffic kept warm stays so under a shorter TTL
+    misses_follow: bool = False  # an automatic cache's misses recur on one that promises a TTL
 
 
-EXPECTED = Outlook(4_000, 15_000, 0, 0, 0, 450, 0, compacts_in_vain=False, others_warm=True)
-BEST = Outlook(2_000, 5_000, 0, 0, 0, 200, -15, compacts_in_vain=False, others_warm=True)
-WORST = Outlook(8_000, 30_000, 3, 5_000, 25, 1_000, 15, compacts_in_vain=True, others_warm=False)
+EXPECTED = Outlook(4_000, 15_000, 0, 0, 0, 450, 0)
+BEST = Outlook(2_000, 5_000, 0, 0, 0, 200, -15)
+WORST = Outlook(8_000, 30_000, 3, 5_000, 25, 1_000, 15)._replace(
+    compacts_in_vain=True, others_warm=False, misses_follow=True
+)
 OUTLOOKS = (EXPECTED, BEST, WORST)

@@ -13,6 +13,7 @@ class Outcome(Struct, array_like=True):
     resized: int = 0  # items
     other_ttl: int = 0  # requests
     other_model: int = 0  # requests
+    other_cache: int = 0  # requests moved to or from a cache that promises no TTL
     refused: int = 0  # requests whose system prompt and tools are over the policy's maximum
     over_window: int = 0  # requests too long for the other model
 

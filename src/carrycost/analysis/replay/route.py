@@ -35,6 +35,9 @@ class Route:
         self._chooser = TtlChooser(rules) if wanted == AUTO else None
         self._ttl = next((ttl.milliseconds for ttl in rules.ttls if ttl.name == wanted), 0)
         other_cache = cache_rules(logged).ttls != rules.ttls
+        # An automatic cache takes no breakpoints, promises no TTL, and often misses unasked.
+        self.leaves_automatic_cache = other_cache and not cache_rules(logged).breakpoints
+        self.joins_automatic_cache = other_cache and not rules.breakpoints
         if other_cache:
             self._ttl = self._ttl or rules.ttls[0].milliseconds
         turns_caching_on = most == 0 and (self._ttl or self._chooser)

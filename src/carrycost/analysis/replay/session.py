@@ -19,7 +19,7 @@ from carrycost.budget.cache import LOOKBACK, PrefixCache
 from carrycost.model.session import Request, Role
 
 _CATCH_UP_OUTPUT = 150  # tokens of a request that only calls a tool
-_MIN_COMPACTED = 1.25  # times what a compaction leaves; nobody compacts to gain less
+LEAST_FREED = 0.2  # of the prompt; nobody compacts to gain less
 # A summary costs less than the rewrite after a pause only for a long conversation.
 MIN_COMPACTED_BEFORE_PAUSE = 35_000
 
@@ -156,7 +156,7 @@ class _Replay:
         """The summary is one more request on the whole context, which is not worth writing."""
         outlook, tokens = self._outlook, context.prompt.tokens
         left = outlook.summary + outlook.reread
-        if tokens < _MIN_COMPACTED * (context.fixed + left):
+        if tokens - context.fixed - left < LEAST_FREED * tokens:
             return
         cache = self._caches[self._route.model]
         read = cache.send(context.prompt, context.breakpoints(ttl), time).cache_read
@@ -196,12 +196,15 @@ class _Replay:
         outcome.other_ttl += ttl != link.ttl
         if route.model != request.model:
             outcome.other_model += 1
+            outcome.other_cache += route.leaves_automatic_cache or route.joins_automatic_cache
             outcome.over_window += bool(route.window and tokens * route.ratio > route.window)
 
     def _prevents(self, cause: Cause) -> bool:
         if cause is Cause.HISTORY_REWRITTEN:
             return self._levers.policy is not None  # the budget alone then edits the history
-        return cause is Cause.PREFIX_CHANGED and self._levers.steady_prefix
+        if cause is Cause.PREFIX_CHANGED:
+            return self._levers.steady_prefix
+        return self._route.leaves_automatic_cache and not self._outlook.misses_follow
 
     def _one_more_request(self, context: Context) -> int:
         tokens = context.prompt.tokens

@@ -1,19 +1,19 @@
 """Logged misses that sizes, times, models and TTLs do not explain.
 
-They would have happened under any policy, so a replay carries them over, in a row of their own.
+A replay carries them over, in a row of their own, unless a lever removes their cause.
 """
 
 from typing import NamedTuple
 
 from carrycost.analysis.bill import Bill
-from carrycost.analysis.misses import MIN_LOST_TOKENS, Cause, cause_of, certain_cause
+from carrycost.analysis.misses import Cause, certain_cause, losses
 from carrycost.analysis.replay.script import Script
 from carrycost.analysis.trace import Trace
 
 
 class Surprise(NamedTuple):
     cause: Cause
-    read: int  # as billed
+    read: int  # `cached`, less the tokens that were lost
     cached: int  # what a hit would have read
     fixed: int  # the logged size of the fixed prefix
 
@@ -25,17 +25,20 @@ class Surprise(NamedTuple):
 
 
 def surprises_of(bill: Bill, script: Script) -> dict[int, Surprise]:
-    """Return them by request. One counts only as far as it reaches below the modelled read."""
+    """Return them by request. One counts only as far as it reaches below the modelled read.
+
+    Only tokens that the log shows to have been cached can be missed. What a client never cached
+    is no miss, so where the model takes it for cached, that counts as the replay's error.
+    """
     most = script.habit.cached_up_to
     trace, end, found = Trace(bill, script.layout, script.links), script.layout.end, {}
-    for index in bill.paying:
-        link, usage = script.links[index], bill.session.requests[index].usage
-        if usage is None or link.billed_before < 0:
+    for loss in losses(trace):
+        link = script.links[loss.request]
+        # A change that the provider saw would have broken the cache without the pause too.
+        was_changed = loss.diagnosed and loss.cause is not Cause.MODEL_SWITCHED
+        if link.billed_before < 0 or (certain_cause(trace, loss.request) and not was_changed):
             continue
-        read, cached = (
-            usage.cache_read,
-            end[link.base] if most is None else min(most, end[link.base]),
-        )
-        if cached - read >= MIN_LOST_TOKENS and not certain_cause(trace, index):
-            found[index] = Surprise(cause_of(trace, index), read, cached, end[link.fixed])
+        cached = end[link.base] if most is None else min(most, end[link.base])
+        read = max(0, cached - loss.tokens)
+        found[loss.request] = Surprise(loss.cause, read, cached, end[link.fixed])
     return found

@@ -12,8 +12,10 @@ from carrycost.analysis.overview import Overview
 from carrycost.analysis.ranking import Profile
 from carrycost.content.printable import printable
 from carrycost.reports.advice import headline as advice_headline
+from carrycost.reports.advice import title_of
 from carrycost.reports.figures import counted, money, percent, tokens
 from carrycost.reports.html.charts import COLUMNS, chart_data
+from carrycost.reports.misses import CAUSE_NAMES
 from carrycost.reports.profile import total_cost
 
 Figure = tuple[str, str, str]  # name, value, aside
@@ -27,7 +29,7 @@ def report_html(overview: Overview) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters["money"] = money
+    environment.filters.update(money=money, percent=percent, tokens=tokens)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     profile, priced = overview.profile, overview.profile.totals.cost is not None
     page = environment.from_string(template).render(
@@ -42,6 +44,8 @@ def report_html(overview: Overview) -> str:
         parts=_parts(profile),
         advice=overview.advice,
         advice_headline=advice_headline(overview.advice),
+        advice_titles=[title_of(one, overview.advice) for one in overview.advice.recommendations],
+        causes=[(CAUSE_NAMES[row.cause], row) for row in overview.misses.causes],
         task_figures=_task_figures(overview),
         columns=COLUMNS,
         data=chart_data(overview),
@@ -65,8 +69,8 @@ def _figures(overview: Overview) -> list[Figure]:
     if totals.requests:
         sent = totals.uncached_input + totals.cache_write + totals.cache_read
         figures += [
-            ("Tokens sent", tokens(sent), ""),
-            ("Tokens written", tokens(totals.output), ""),
+            ("Input tokens", tokens(sent), ""),
+            ("Output tokens", tokens(totals.output), ""),
             ("Read from cache", percent(totals.cache_read_ratio), ""),
         ]
     if totals.cost:
