@@ -1,6 +1,6 @@
 """`carrycost tasks report --json` on ledgers of a million attempts, beside a program that only
-parses the same file with Python's `json` module. Each time is the best of two turns. The intervals
-come from seeded simulations of 30 tasks a side, 70% of them accepted.
+parses the same file with `json` or `csv.DictReader`. Each time is the best of two turns.
+The intervals come from seeded simulations of 30 tasks a side, 70% of them accepted.
 """
 
 import json
@@ -17,6 +17,7 @@ PRICES = {"uncached_input": "3", "cache_write": "3.75", "cache_read": "0.30", "o
 _PARSERS = {
     ".json": "import json, sys; json.load(open(sys.argv[1]))",
     ".jsonl": "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)",
+    ".csv": "import csv, sys\nfor row in csv.DictReader(open(sys.argv[1])): pass",
 }
 TAILS: dict[str, Callable[[Random], float]] = {
     "log-normal, σ 1.5": lambda random: random.lognormvariate(0, 1.5),
@@ -50,6 +51,16 @@ def write_ledger(path: Path, attempts: int, per_task: int) -> Path:
                 out.write("," * bool(task))
                 out.write(f'\n{{"id":"task-{task}","kind":"work",{verdict},"attempts":[{listed}]}}')
         out.write("" if is_lines else "]}")
+    return path
+
+
+def write_sheet(path: Path, attempts: int, per_task: int) -> Path:
+    bits = Random(0).getrandbits
+    with path.open("w") as out:
+        out.write("task,accepted,model,uncached_input,cache_write,cache_read,output\n")
+        for task in (attempt // per_task for attempt in range(attempts)):
+            counts = f"{bits(13)},{bits(12)},{bits(16)},{bits(11)}"
+            out.write(f"task-{task},{task % 4 > 0},claude-sonnet-4-6,{counts}\n")
     return path
 
 
@@ -102,14 +113,15 @@ def run(scratch: Path) -> list[Figure]:
         return done._replace(stdout=b"")
 
     def measure(form: str, name: str, per_task: int) -> tuple[Run, list[Figure]]:
-        path = write_ledger(scratch / name, MILLION, per_task)
+        write, module = (write_sheet, "csv") if form == "CSV" else (write_ledger, "json")
+        path = write(scratch / name, MILLION, per_task)
         parse = [sys.executable, "-c", _PARSERS[path.suffix], path]
         ours, theirs = fastest(
             lambda: report(path, MILLION), lambda: timed(parse, environment), rounds=2
         )
         what = f"{form}, {MILLION // per_task:,} tasks"
         return ours, [
-            at_most(f"Time against `json`: {what}", ours.seconds / theirs.seconds, 5),
+            at_most(f"Time against `{module}`: {what}", ours.seconds / theirs.seconds, 5),
             at_most(f"Memory: {what}", ours.peak_mb, 500, " MB"),
         ]
 
@@ -119,6 +131,7 @@ def run(scratch: Path) -> list[Figure]:
         *figures,
         *measure("JSON", "ledger.json", 1)[1],
         *measure("JSON Lines", "ledger.jsonl", 10)[1],
+        *measure("CSV", "ledger.csv", 10)[1],
         at_most("Time for ten times the attempts", whole.seconds / tenth.seconds, 12),
         *_intervals(),
     ]

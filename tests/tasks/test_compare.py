@@ -38,7 +38,7 @@ def factors(result):
         ("acceptance_rate", [], {"accepted": 5}, "0.0048"),
         ("requests_per_task", [BASE] * 3, {}, "0.0096"),
         ("tokens_per_request", [attempt(2000, 0, 2000, 100)], {}, "0.0033"),
-        ("cache_ratio", [attempt(0, 1000, 1000, 100)], {}, "0.00075"),
+        ("cache_read_ratio", [attempt(0, 1000, 1000, 100)], {}, "0.00075"),
         ("price", [], {"prices": PRICES | {"output": 5}}, "-0.001"),
     ],
 )
@@ -172,3 +172,25 @@ def test_markdown_fits_a_comment(cli):
     assert r"| requests per task | 1.0 | 2.0 | +\$0.0048 |" in shown
     assert "**Gate failed: the limit is +5.0%.**" in shown
     assert "@a" not in shown
+
+
+def test_losing_the_output_counts_is_not_a_saving():
+    unknown = BASE | {"output": None}
+    result = tasks.compare(side("a"), side("b", unknown), fail_above=0.1)
+    assert (result.change < 0, result.answer, result.passed) == (True, "not_yet_known", False)
+    assert result.reason == "b.json has no attempt with its whole usage"
+    half = tasks.compare(side("a", BASE, BASE), side("b", BASE, unknown))
+    assert (half.change < 0, half.answer) == (True, "not_yet_known")
+
+
+def test_a_steady_share_of_unfinished_counts_hides_no_saving():
+    before = side("a", *[BASE, BASE | {"partial": True}] * 2)
+    assert tasks.compare(before, side("b", BASE, BASE | {"partial": True})).answer == "cheaper"
+
+
+def test_cost_that_moved_out_of_the_figure_is_pointed_out():
+    work = [task(f"t{n}", n < 5 or None, BASE) for n in range(10)]
+    after = document(work, "b.json", other_costs=[{"name": "search", "cost": "2.50"}])
+    pending, other = tasks.compare(side("a"), after).warnings
+    assert pending.startswith("b.json: pending tasks hold 50% of the cost")
+    assert other.startswith("b.json: other costs of $2.5 are left out")

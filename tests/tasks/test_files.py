@@ -2,10 +2,14 @@
 
 import json
 from decimal import Decimal as D
+from unittest import mock
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from carrycost import InputError, tasks
+from carrycost.readers.ledger import LedgerFile, as_csv, read_ledger
 from carrycost.readers.ledger.dates import moment
 from tests.support.ledgers import (
     HEADER,
@@ -79,6 +83,7 @@ def test_one_task_in_two_spellings_is_one():
     ("separator", "costs", "total"),
     [
         (",", ["1.234"], "1.234"),
+        (",", [" $ -   ", " $ 2.50 "], "2.5"),
         (",", ['"$1,234.50"', '"1,000"'], "2234.5"),
         (";", ["1,234", "0,5"], "1.734"),
         (";", ["1.234", "0,5"], "1234.5"),
@@ -110,8 +115,8 @@ def test_day_or_month_first_is_proven_or_told_but_never_guessed():
     path = save("a.csv", "task,accepted,date,cost\na,yes,01/02/2026,1\n")
     february = {"since": "2026-02-01", "until": "2026-02-01"}
     assert "row 2: time is '01/02/2026'; day or month first?" in faults(path)[0]
-    assert tasks.report(path, dates="dmy", **february).accepted == 1
-    assert tasks.report(path, dates="mdy", **february).accepted == 0
+    assert tasks.report(path, date_order="dmy", **february).accepted == 1
+    assert tasks.report(path, date_order="mdy", **february).accepted == 0
     proven = save("b.csv", path.read_text() + "b,yes,25/02/2026,1\n")
     assert tasks.report(proven, **february).accepted == 1
 
@@ -183,13 +188,70 @@ def test_every_bad_row_is_listed_by_the_spreadsheets_number():
         ("a.csv", "task,output,output tokens\na,1,2\n", "output is given twice"),
         ("a.csv", 'task,output\na,"1\nb,2\n', "row 2: not valid CSV"),
         ("a.csv", "task;cost\na;1,234\n", "thousands or decimals"),
+        ("a.csv", "task,output\n" + "a,1\n" * 300 + 'a,"1', "row 302: not valid CSV"),
+        ("a.csv", "task,output\n" + "a,1\n" * 300 + "a,-1", "row 302: output is -1"),
+        ("a.csv", "task,output\na," + "1," * 2**21, "a line has at most"),
+        ("a.csv", "task,cost\na,($1.50)\n", "cannot be negative"),
+        ("a.csv", "task,cost\na,1.50 €\n", "dollars"),
+        ("a.csv", "task,input,cached,output\n" + "a,9,5,1\n" * 9, "--usage-format"),
+        ("a.csv", "task,date,cost\na,01/02/2026,1\nb,03/02/2026 9:30,1\n", "--date-order"),
+        ("a.jsonl", '{"task": "a", "cost": 1e999999999999999999999}\n', "too long"),
+        ("a.json", '{"tasks": [], "x": 1e999999999999999999999}', "too long"),
+        ("a.jsonl", "{" + "\n" * 65_000 + '"x', "not valid JSON"),
         ("a.xlsx", "PK\x03\x04", "save the sheet as CSV"),
     ],
-    ids=range(18),
+    ids=range(28),
 )
 def test_a_broken_file_gets_one_message_with_the_cause(name, text, cause):
     (fault,) = faults(save(name, text))
     assert cause in fault
+
+
+COUNT = ["0", "7", "1200", '"1,200"', "007", "", "n/a"]
+CELLS = {
+    "accepted": ["yes", "TRUE", "", "pending", "-", "no"],
+    "kind": ["work", "", "Work", "probe", "other"],
+    "label": ["", "x"],
+    "model": ["", MODEL],
+    "date": ["", "2026-12-01", "12/25/2026 9:30"],
+    "cost": ["$1.50", "0", ""],
+    "format": ["anthropic", "gemini", ""],
+    "attempt": ["", "1", "2"],
+    "retry": ["", "x"],
+    "remark": ["", "9"],
+    **dict.fromkeys(("input", "uncached", "cache_write", "cache_write_1h", "cached"), COUNT),
+    "requests": ["", "3"],
+}
+
+
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.data(), st.lists(st.sampled_from(sorted(CELLS)), unique=True, max_size=6))
+def test_reading_by_columns_gives_what_reading_by_rows_does(data, names):
+    cells = [["a", "b", " c ", "d", "Total", ""], ["1", "20", "3.0", ""], *map(CELLS.get, names)]
+    rows = data.draw(st.lists(st.tuples(*map(st.sampled_from, cells)), min_size=1, max_size=3))
+    save("a.csv", "\n".join(map(",".join, [["task", "output", *names], *rows])))
+
+    def read():
+        file = LedgerFile("a.csv")
+        return list(read_ledger(file)), vars(file)
+
+    with mock.patch.object(as_csv, "plain_tasks", return_value=None):
+        by_rows = read()
+    assert read() == by_rows
+
+
+def test_the_next_step_is_one_that_judges_this_ledger(cli):
+    sheet = cli("tasks", "report", save("a.csv", "task,status,cost\na,Done,1\n"))
+    assert "call their column `accepted`" in sheet.stderr
+    assert "tasks accept" not in sheet.stdout
+    shown = cli("tasks", "report", lines([{"task": "a", "cost": 1}])).stdout
+    assert "accept ID --ledger ledger.jsonl" in shown
+
+
+def test_a_flag_that_can_do_nothing_says_so():
+    path = save("a.csv", "task,label,accepted,cost\na,old,,1\n")
+    assert faults(path, label="odl") == ["no task has the label 'odl'; there are old"]
+    assert "which have no time" in tasks.report(path, reject_after=1).warnings[0]
 
 
 def test_an_absurd_exponent_costs_no_time():

@@ -77,6 +77,29 @@ def test_a_branch_deleted_unmerged_is_rejected_but_a_renamed_one_is_not():
     assert verdicts() == {"fix": False}
 
 
+def test_a_branch_lands_with_one_that_is_stacked_on_it():
+    git("checkout", "-b", "more", "fix")
+    commit("c")
+    git("checkout", "main")
+    assert verdicts() == {"fix": None}
+    git("merge", "--squash", "more")
+    git("commit", "-m", "Take both")
+    assert verdicts() == {"fix": True}
+    git("branch", "-D", "fix", "more")
+    assert verdicts() == {"fix": True}
+
+
+def test_a_removed_worktree_joins_the_repository_that_is_named(home):
+    log = ClaudeLog("w", "2020-01-02T00:00:00Z", cwd=str(home / "gone"), gitBranch="fix")
+    log.ask().save("logs")
+    git("merge", "fix")
+    assert verdicts(repo="shop") == {"fix": True}
+
+
+def test_a_grouping_that_finds_no_task_says_why():
+    assert "name no pull request" in tasks.report("logs", by="pull-request").warnings[0]
+
+
 def test_a_branch_without_commits_or_never_seen_is_pending():
     git("branch", "empty")
     worked_on("empty")

@@ -75,6 +75,40 @@ def test_responses_and_streams_give_what_the_provider_billed(server, format, hom
     assert "word" not in (home / "ledger.jsonl").read_text()
 
 
+@pytest.mark.parametrize("format", ASK)
+def test_a_responses_usage_alone_gives_the_same_counts(server, format):
+    response = ASK[format](server.url, False)
+    usage = response.usage_metadata if format == "gemini" else response.usage
+    assert tasks.usage_of(usage, format) == tasks.usage_of(response, format)
+    assert tasks.usage_of(usage, format).output > 40
+
+
+def test_what_holds_no_usage_is_refused_and_the_call_still_listed(server):
+    messages = claude(server.url).messages
+    with tasks.Ledger("ledger.jsonl").task("a") as task:
+        for wrong in (
+            messages.create(**CLAUDE, stream=True),
+            messages.with_raw_response.create(**CLAUDE),
+        ):
+            with pytest.raises(carrycost.InputError, match="is not a response"):
+                task.record(wrong, "anthropic")
+        with messages.stream(**CLAUDE) as stream, pytest.raises(ValueError, match="got text"):
+            list(task.watch(stream.text_stream, "anthropic"))
+    assert len(tasks.report("ledger.jsonl").to_check) == 3
+
+
+def test_openais_stream_helper_is_metered(server):
+    request = {"model": "gpt-5.6", "messages": MESSAGES, "stream_options": {"include_usage": True}}
+    with (
+        tasks.Ledger("ledger.jsonl").task("a") as task,
+        gpt(server.url).chat.completions.stream(**request) as stream,
+    ):
+        list(task.watch(stream, "openai-chat"))
+        usage = stream.get_final_completion().usage
+    (line,) = tasks.report("ledger.jsonl").tasks
+    assert (line.output, line.complete) == (usage.completion_tokens, True)
+
+
 def test_the_stream_helpers_events_count_once(server):
     with (
         tasks.Ledger("ledger.jsonl").task("a") as task,

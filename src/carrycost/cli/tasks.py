@@ -1,3 +1,4 @@
+import shlex
 from typing import Any
 
 import click
@@ -37,7 +38,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "NAME",
         "help": f"Whose counts a ledger holds: {', '.join(_USAGE_FORMATS)}.",
     },
-    "--dates": {
+    "--date-order": {
         "type": click.Choice(("dmy", "mdy"), False),
         "help": "How a ledger means 01/02/2026.",
     },
@@ -86,8 +87,18 @@ def report(logs: Logs, output_format: str, top: int | None, **flags: Any) -> Non
         click.echo(shown.report_markdown(result, top))
     else:
         needs_verdicts = result.pending and not (result.accepted or result.rejected)
-        hint = "carrycost tasks accept ID (or reject), or add --git or --verdicts FILE"
-        shown.print_report(result, top, hint if needs_verdicts else None)
+        shown.print_report(result, top, _how_to_judge(logs, flags) if needs_verdicts else None)
+
+
+def _how_to_judge(logs: Logs, flags: dict[str, Any]) -> str:
+    from carrycost.jobs.tasks_sources import is_ledger
+
+    if len(logs.paths) == 1 and is_ledger(path := logs.paths[0]):
+        if path.lower().endswith(".jsonl"):
+            return f"carrycost tasks accept ID --ledger {shlex.quote(path)} (or reject)"
+        return "say `accepted` for each task in the ledger, or add --verdicts FILE"
+    others = "--verdicts FILE" if flags["git"] or flags["repo"] else "--git or --verdicts FILE"
+    return f"carrycost tasks accept ID (or reject), or add {others}"
 
 
 def _share(_: click.Context, __: click.Parameter, text: str | None) -> float | None:

@@ -45,6 +45,7 @@ def repository_name(folder: str) -> str:
 class Repository:
     def __init__(self, folder: str | Path, base: str | None = None) -> None:
         self._folder = os.fspath(folder)
+        self._known_tips: dict[str, list[str]] = {}
         if not self._git("rev-parse", "--git-dir"):
             raise InputError(f"{folder}: git cannot open a repository here")
         names = [base, f"origin/{base}"] if base else _USUAL_BASES
@@ -55,17 +56,15 @@ class Repository:
 
     def verdict(self, branch: str, since: int) -> bool | None:
         """Return True if merged after `since` (Unix s), False if deleted unmerged, else None."""
-        if any(time >= since for time in self._merges.get(branch, ())):
+        if self._was_merged(branch, since):
             return True
-        refs = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
-        tips = list(dict.fromkeys(filter(None, map(self._commit, refs))))
-        remembered = self._last_commits.get(branch)
-        for tip in tips or filter(None, [remembered and self._commit(remembered)]):
-            if any(self._took_in(base, tip, since, bool(remembered)) for base in self._bases):
-                return True
-            if not tips and not self._git("for-each-ref", "--count=1", "--contains", tip):
-                return False
-        return None
+        if not (tips := self._tips(branch)):
+            return None
+        if branch in self._last_commits and any(
+            self._was_merged(other, since) for other in self._stacked_on(tips[0])
+        ):
+            return True
+        return None if self._git("for-each-ref", "--count=1", "--contains", tips[0]) else False
 
     def mentions(self, reference: str, since: int) -> bool:
         """Say whether a commit on the base is that of a pull request (#12) or names a ticket."""
@@ -73,6 +72,32 @@ class Repository:
             return reference in self._merges
         named = re.compile(rf"(?<![^\W_]){re.escape(reference)}(?![^\W_])", re.IGNORECASE)
         return any(time >= since and named.search(subject) for time, subject in self._subjects)
+
+    def _was_merged(self, branch: str, since: int) -> bool:
+        return any(time >= since for time in self._merges.get(branch, ())) or any(
+            self._took_in(base, tip, since, branch in self._last_commits)
+            for tip in self._tips(branch)
+            for base in self._bases
+        )
+
+    def _tips(self, branch: str) -> list[str]:
+        """Return where a branch is, here and at the origin, or where it was when it was deleted."""
+        if branch not in self._known_tips:
+            refs = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
+            tips = set(map(self._commit, refs)) - {""}
+            if not tips and (last := self._last_commits.get(branch)):
+                tips = {self._commit(last)} - {""}
+            self._known_tips[branch] = sorted(tips)
+        return self._known_tips[branch]
+
+    def _stacked_on(self, tip: str) -> list[str]:
+        """Return the branches built on an unmerged one. A squash of any takes its work along."""
+        if any(self._git("merge-base", base, tip).strip() == tip for base in self._bases):
+            return []
+        lasts = "\n".join([*self._last_commits.values(), f"^{tip}"])
+        walk = ("rev-list", "--ancestry-path", "--ignore-missing", "--stdin")
+        above = set(self._git(*walk, given=lasts).split())
+        return [name for name, last in self._last_commits.items() if last in above]
 
     def _took_in(self, base: str, tip: str, since: int, has_commits: bool) -> bool:
         fork = self._git("merge-base", base, tip).strip()

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
-from datetime import date
+from datetime import date, datetime
 from functools import partial
 from math import isfinite
 from typing import Unpack
@@ -11,9 +11,8 @@ from typing import Unpack
 from carrycost.analysis.sources import Tally
 from carrycost.analysis.tasks.comparison import Comparison, Gate, compare_sets
 from carrycost.analysis.tasks.from_logs import sources_by_side
-from carrycost.analysis.tasks.report import examples
 from carrycost.analysis.tasks.tally import TaskSet
-from carrycost.analysis.tasks.verdicts import select
+from carrycost.analysis.tasks.verdicts import require_labels, select
 from carrycost.errors import InputError
 from carrycost.jobs.history import Paths, path_names
 from carrycost.jobs.tasks_sources import Opened, TaskOptions, open_tasks, start_of, undated
@@ -61,12 +60,7 @@ def compare(
 def _by_label(opened: Opened, labels: Sequence[str]) -> _Sides:
     if isinstance(labels, str) or len(set(labels)) != 2 or len(labels) != 2:
         raise InputError("give two different labels: the earlier and the later")
-    known = {task.label for task in opened.found.tasks}
-    if missing := [label for label in labels if label not in known]:
-        there = examples(sorted(known - {""})) or "none"
-        raise InputError(
-            *(f"no task has the label {name!r}; there are {there}" for name in missing)
-        )
+    require_labels(opened.found.tasks, labels)
     return [
         select(opened.found, lambda label, _: label == labels[0], opened.zone),
         select(opened.found, lambda label, _: label == labels[1], opened.zone),
@@ -76,10 +70,11 @@ def _by_label(opened: Opened, labels: Sequence[str]) -> _Sides:
 def _by_period(opened: Opened, split: str | date) -> _Sides:
     start, found = start_of(split, "--split", opened.zone), opened.found
     found.warnings.extend(undated(found))
+    day = datetime.fromtimestamp(start / 1000, opened.zone).date()
     return [
         select(found, lambda _, began: 0 < began < start, opened.zone),
         select(found, lambda _, began: began >= start, opened.zone),
-    ], [f"before {split}", f"from {split}"]
+    ], [f"before {day}", f"{day} onward"]
 
 
 def _names(before: Paths, after: Paths) -> list[str]:

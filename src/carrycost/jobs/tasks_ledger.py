@@ -19,7 +19,7 @@ from carrycost.readers.ledger.file import name_of
 from carrycost.readers.ledger.values import money
 from carrycost.store.append import append_line
 from carrycost.wire.open_task import OPEN_TASK
-from carrycost.wire.usage import FORMATS, Billed, Format, read_response
+from carrycost.wire.usage import FORMATS, Billed, Format, read_given
 from carrycost.wire.usage_attempts import attempts_of
 from carrycost.wire.usage_stream import StreamMeter
 
@@ -140,7 +140,7 @@ class OpenTask:
             elif format is None:
                 raise InputError(f"name the response's format: one of {', '.join(FORMATS)}")
             else:
-                billed = read_response(format, response)
+                billed = read_given(format, response)
             if tier:
                 require_one_of("tier", tier, get_args(Tier))
                 terms = Terms(tier, billed.terms.fast, billed.terms.regional)
@@ -216,18 +216,25 @@ class _Watched:
     def __iter__(self) -> Iterator[Any]:
         try:
             for event in self._stream:
-                self._meter.feed(event)
-                yield event
+                yield self._seen(event)
         finally:
             self._finish()
 
     async def __aiter__(self) -> AsyncIterator[Any]:
         try:
             async for event in self._stream:
-                self._meter.feed(event)
-                yield event
+                yield self._seen(event)
         finally:
             self._finish()
+
+    def _seen(self, event: Any) -> Any:
+        if isinstance(event, str | bytes):
+            raise InputError(
+                "`watch` got text, which holds no usage; give it the stream of events "
+                '(of Bedrock\'s response, its "stream")'
+            )
+        self._meter.feed(event)
+        return event
 
     def _finish(self) -> None:
         try:
@@ -243,7 +250,7 @@ class _Watched:
 
 def _amount(dollars: Dollars) -> Decimal:
     try:
-        return money(dollars, lambda text: ".")
+        return money(dollars, lambda text: "point")
     except ValueError as error:
         raise InputError(f"the amount is {dollars!r}; {error}") from None
 

@@ -17,7 +17,7 @@ from carrycost.analysis.tasks.from_logs import By, Grouping, LoggedTask
 from carrycost.analysis.tasks.report import merged
 from carrycost.analysis.tasks.tally import TaskSet
 from carrycost.errors import InputError, require_one_of
-from carrycost.integrations.git import repository_name
+from carrycost.integrations.git import repository_name, repository_root
 from carrycost.jobs import tasks_verdicts
 from carrycost.jobs.history import History, LogOptions, PathName, Paths, open_history, path_names
 from carrycost.pricing.price_file import read_prices
@@ -29,6 +29,11 @@ from carrycost.wire.usage import FORMATS, Format
 
 _FOR_LOGS_ONLY = ("by", "pattern", "agent", "project", "session", "mapping")
 _LEDGER_NAMES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
+_NEEDED = {
+    "branch": "branch besides the main one",
+    "pull-request": "pull request",
+    "ticket": "branch or task that matches --pattern",
+}
 
 
 class TaskOptions(LogOptions, total=False):
@@ -47,7 +52,7 @@ class TaskOptions(LogOptions, total=False):
     label: str | None  # only the tasks with this label
     model: str | None  # of attempts that name none
     usage_format: Format | None  # of a provider's own counts in a ledger
-    dates: Literal["dmy", "mdy"] | None  # how a ledger means 01/02/2026
+    date_order: Literal["dmy", "mdy"] | None  # how a ledger means 01/02/2026
 
 
 class Opened(NamedTuple):
@@ -81,7 +86,8 @@ def open_tasks(paths: Paths, options: TaskOptions) -> Iterator[Opened]:
 def from_history(history: History, options: TaskOptions) -> Opened:
     stints = [stint for batch in history.map(from_logs.stints) for stint in batch]
     projects = {stint.project for stint in stints}
-    logged = from_logs.group(stints, _grouping(options, projects))
+    grouping = _grouping(options, projects)
+    logged = from_logs.group(stints, grouping)
     keeps = _keeps(options, history.zone)
     rest = logged.pop("").stints if "" in logged else []
     doubts = [
@@ -95,6 +101,8 @@ def from_history(history: History, options: TaskOptions) -> Opened:
         unpriced.update(stint.unpriced)
         unlogged.add(stint.unlogged)
     gaps = [no_price(model, "", count) for model, count in sorted(unpriced.items())]
+    if rest and not logged and (needed := _NEEDED.get(grouping.by)):
+        gaps.append(f"the logs name no {needed}, so --by {grouping.by} finds no task")
     found = TaskSet(
         [task.tally for task in logged.values()],
         [*history.warnings(), *gaps, *sorted(unlogged - {""})],
@@ -112,6 +120,10 @@ def from_history(history: History, options: TaskOptions) -> Opened:
 
 def start_of(day: str | date, flag: str, zone: tzinfo | None, days_later: int = 0) -> int:
     return day_start(parse_day(day, flag, datetime.now(zone).date()), zone, days_later)
+
+
+def is_ledger(path: str) -> bool:
+    return os.path.isfile(path) and not discover([path]).files
 
 
 def _ledgers_at(path: str, options: TaskOptions) -> list[str]:
@@ -132,21 +144,21 @@ def _ledgers_at(path: str, options: TaskOptions) -> list[str]:
 def _from_ledgers(paths: list[str], options: TaskOptions) -> Opened:
     if given := [name for name in _FOR_LOGS_ONLY if options.get(name)]:
         raise InputError(f"--{given[0]} is for agents' logs, and {paths[0]} is not one")
-    usage_format, dates = options.get("usage_format") or "", options.get("dates") or ""
+    usage_format, order = options.get("usage_format") or "", options.get("date_order") or ""
     if usage_format:
         require_one_of("usage_format", usage_format, FORMATS)
-    if dates:
-        require_one_of("dates", dates, ("dmy", "mdy"))
+    if order:
+        require_one_of("date_order", order, ("dmy", "mdy"))
     settings = log_settings()
     zone = time_zone(options.get("timezone") or settings.timezone)
     price_file = options.get("prices") or settings.prices_file
     tally = LedgerTally(read_prices(price_file) if price_file else {}, options.get("model"), zone)
     faults: list[str] = []
     for path in {os.path.realpath(path): path for path in paths}.values():
-        file = LedgerFile(path, LedgerOptions(usage_format, dates))
+        file = LedgerFile(path, LedgerOptions(usage_format, order))
         tally.add(file, read_ledger(file))
         try:
-            tasks_verdicts.checked(file)
+            file.raise_faults()
         except InputError as error:
             faults += error.faults
     if faults:
@@ -164,7 +176,11 @@ def _grouping(options: TaskOptions, projects: set[str]) -> Grouping:
         compiled = re.compile(pattern, re.IGNORECASE)
     except re.error as error:
         raise InputError(f"the pattern {pattern!r} is not a regular expression: {error}") from None
-    return Grouping(cast(By, by), compiled, {path: repository_name(path) for path in projects})
+    names = {path: repository_name(path) for path in projects}
+    if repo := options.get("repo"):  # a removed worktree, or a clone on another machine
+        given = repository_name(os.path.abspath(os.path.expanduser(repo)))
+        names |= {path: given for path in projects if repository_root(path) is None}
+    return Grouping(cast(By, by), compiled, names)
 
 
 def _judged(
@@ -176,8 +192,10 @@ def _judged(
     if files or uses_git or days is not None:
         found = found._replace(tasks=list(found.tasks))
     for path in files:
-        dates = options.get("dates") or ""
-        found.warnings.extend(tasks_verdicts.apply_file(path, found.tasks, found.origins, dates))
+        order = options.get("date_order") or ""
+        found.warnings.extend(tasks_verdicts.apply_file(path, found.tasks, found.origins, order))
+    if label := options.get("label"):
+        verdicts.require_labels(found.tasks, [label])
     if keeps := _keeps(options, zone):
         if options.get("since") or options.get("until"):
             found.warnings.extend(undated(found))
@@ -186,7 +204,7 @@ def _judged(
         base = options.get("base")
         found.warnings.extend(tasks_verdicts.apply_git(found.tasks, found.origins, repo, base))
     if days is not None:
-        tasks_verdicts.reject_idle(found.tasks, days)
+        found.warnings.extend(tasks_verdicts.reject_idle(found.tasks, days))
     return found
 
 

@@ -49,21 +49,14 @@ def own_verdicts_file() -> str:
     return os.path.join(home(), _OWN_FILE)
 
 
-def checked(file: LedgerFile) -> None:
-    """Raise every fault of a ledger that has been read."""
-    if file.faults:
-        unlisted = file.fault_count - len(file.faults)
-        more = [f"{file.path}: and {unlisted:,} more faults"] if unlisted else []
-        raise InputError(*file.faults, *more)
-
-
 def apply_file(
-    path: PathName, tasks: Sequence[TaskTally], origins: Mapping[str, Origin], dates: str = ""
+    path: PathName, tasks: Sequence[TaskTally], origins: Mapping[str, Origin], date_order: str
 ) -> Iterator[str]:
     """Give the tasks a file's verdicts, and yield what went amiss."""
-    file = LedgerFile(os.path.expanduser(path), LedgerOptions(dates=dates, verdicts_only=True))
+    options = LedgerOptions(date_order=date_order, verdicts_only=True)
+    file = LedgerFile(os.path.expanduser(path), options)
     unmatched, ambiguous = verdicts.apply(tasks, origins, read_ledger(file))
-    checked(file)
+    file.raise_faults()
     yield from file.warnings
     if ambiguous:
         yield f"{path}: several tasks are called {examples(ambiguous)}; give the whole id"
@@ -116,11 +109,15 @@ def apply_git(
         yield f"and {len(lacking) - 3:,} more folders that git could not judge"
 
 
-def reject_idle(tasks: Sequence[TaskTally], days: float) -> None:
-    limit = time.time() * 1000 - days * DAY_MS
+def reject_idle(tasks: Sequence[TaskTally], days: float) -> Iterator[str]:
+    limit, undated = time.time() * 1000 - days * DAY_MS, 0
     for task in tasks:
-        if task.accepted is None and 0 < task.ended <= limit:
-            task.accepted = False
+        if task.accepted is None and task.kind == "work" and task.has_attempts:
+            undated += not task.ended
+            if 0 < task.ended <= limit:
+                task.accepted = False
+    if undated:
+        yield f"--reject-after cannot judge {undated:,} of the pending tasks, which have no time"
 
 
 def _judge(
@@ -147,7 +144,7 @@ def _require_tasks(path: str, names: list[str], label: str | None) -> None:
     for record in read_ledger(file):
         if record.id in labels and record.attempts:
             labels[record.id][record.label or ""] = record
-    checked(file)
+    file.raise_faults()
     faults = []
     for name, found in labels.items():
         if not found or (label is not None and label not in found):

@@ -21,7 +21,7 @@ _FACTORS: dict[str, tuple[str, Callable[[Side], str]]] = {
         "tokens per request",
         lambda side: tokens(round(side.tokens_per_request or 0) or None),
     ),
-    "cache_ratio": ("cache read ratio", lambda side: percent(side.cache_read_ratio)),
+    "cache_read_ratio": ("cache read ratio", lambda side: percent(side.cache_read_ratio)),
     "price": ("price of each kind of token", lambda side: ""),
 }
 

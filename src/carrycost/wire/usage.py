@@ -3,10 +3,10 @@
 The format is never guessed from field names: a gateway may have converted the counts already.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, get_args
 
-from carrycost.errors import require_one_of
+from carrycost.errors import InputError, require_one_of
 from carrycost.model.usage import Usage
 from carrycost.wire.usage_anthropic import anthropic_response, bedrock_response
 from carrycost.wire.usage_fields import Billed, field, text
@@ -18,6 +18,7 @@ __all__ = [
     "Billed",
     "Format",
     "read_bare_usage",
+    "read_given",
     "read_response",
     "usage_of",
 ]
@@ -32,6 +33,15 @@ _READERS: dict[str, Callable[[Any, Any], Billed]] = {
     "gemini": gemini_response,
     "bedrock": bedrock_response,
 }
+
+_HOLDERS = ("usage", "usageMetadata", "usage_metadata")
+_INPUT_COUNTS = (
+    "input_tokens",
+    "prompt_tokens",
+    "promptTokenCount",
+    "total_input_tokens",
+    "inputTokens",
+)
 
 
 def read_response(format: Format, response: Any) -> Billed:
@@ -53,11 +63,23 @@ def read_bare_usage(format: Format, usage: Any) -> Billed:
     return _READERS[format](None, usage)
 
 
+def read_given(format: Format, given: Any) -> Billed:
+    """Read what an app hands over: a response, or only its usage. Anything else is a mistake."""
+    if any(field(given, name) is not None for name in _INPUT_COUNTS):
+        return read_bare_usage(format, given)
+    if given is None or isinstance(given, Mapping) or any(hasattr(given, n) for n in _HOLDERS):
+        return read_response(format, given)
+    raise InputError(
+        f"a {type(given).__name__} is not a response; pass the SDK's parsed response or its "
+        "JSON as a dict, await a coroutine first, and give a stream to `watch`"
+    )
+
+
 def usage_of(response: object, format: Format) -> Usage | None:
     """Return all the tokens of a response in the named format, or None if it states none.
 
-    The response is an SDK's object or parsed JSON. Raises InputError for counts that contradict
-    the format.
+    The response, or its usage alone, is an SDK's object or parsed JSON. Raises InputError for
+    anything else, and for counts that contradict the format.
     """
-    billed = read_response(format, response)
+    billed = read_given(format, response)
     return billed.usage and sum((one.usage for one in billed.passes), billed.usage)

@@ -74,6 +74,7 @@ class StreamMeter:
                     self._final = True
 
     def _chat(self, event: Any) -> None:
+        event = field(event, "chunk") or event  # the SDK's `stream()` wraps each chunk
         self._keep(event, "id", "model", "service_tier", "usage")
         choices = entries(event, "choices")
         self._answered |= any(field(choice, "finish_reason") for choice in choices)

@@ -11,8 +11,8 @@ from carrycost.analysis.ranking import rank
 from carrycost.analysis.sources import Tally
 from carrycost.analysis.tasks.factors import FACTORS, Work, split_change
 from carrycost.analysis.tasks.interval import MIN_CASES, Case, interval
-from carrycost.analysis.tasks.report import cost_of, gaps, quotient, read_ratio
-from carrycost.analysis.tasks.tally import Spend, TaskSet
+from carrycost.analysis.tasks.report import cost_of, gaps, much_pending, quotient, read_ratio
+from carrycost.analysis.tasks.tally import Spend, TaskSet, total
 from carrycost.model.money import to_units
 
 Answer = Literal["cheaper", "dearer", "not_yet_known"]
@@ -93,11 +93,14 @@ def compare_sets(
     sources: Sequence[Tally] = (),
 ) -> Comparison:
     works, pending, cases = _gather(sets)
-    before, after = map(_side, names, works, pending, sets)
+    before, after = map(_side, names, works, (count for count, _ in pending), sets)
     warnings = [warning for found in sets for warning in found.warnings]
-    warnings += [
-        f"{name}: {gap}" for name, w in zip(names, works, strict=True) for gap in gaps(w.spend)
-    ]
+    for name, found, work, (_, waiting) in zip(names, sets, works, pending, strict=True):
+        warnings += [f"{name}: {caution}" for caution in _cautions(found, work.spend, waiting)]
+    known = (
+        _known_share(works[0].spend, works[1].spend),
+        _known_share(works[1].spend, works[0].spend),
+    )
     change = cost_change = None
     low, high, factors = 0.0, inf, []
     if before.cost_per_accepted and after.cost_per_accepted is not None:
@@ -106,9 +109,8 @@ def compare_sets(
         factors = _factors(works, cost_change)
     if before.work_cost and after.work_cost:
         low, high = interval(cases, seed)
-        # An attempt without a cost may have cost as much as the mean one.
-        low, high = low * _known_share(works[0].spend), high / _known_share(works[1].spend)
-    answer, reason = _answer(low, high, (before, after), works)
+        low, high = low * known[0], high / known[1] if known[1] else inf
+    answer, reason = _answer(low, high, (before, after), works, known)
     least, most = (round(end - 1, _PLACES) if 0 < end < inf else None for end in (low, high))
     return Comparison(
         answer,
@@ -124,21 +126,22 @@ def compare_sets(
         list(_grown(sources, works))[:_SOURCES_NAMED] if sources and factors else [],
         seed,
         gate.limit if gate else None,
-        _passes(gate, change, least, works[1].spend) if gate else None,
+        _passes(gate, change, least, 0 if works[1].spend.unpriced else known[1]) if gate else None,
         list(dict.fromkeys(warnings)),
     )
 
 
-def _gather(sets: Sequence[TaskSet]) -> tuple[list[Work], list[int], list[Case]]:
+def _gather(sets: Sequence[TaskSet]) -> tuple[list[Work], list[tuple[int, Spend]], list[Case]]:
     works, pending = [], []
     cases: dict[str, list[float]] = {}
     for at, found in zip((0, 2), sets, strict=True):
-        spend, tasks, accepted, waiting = Spend(), 0, 0, 0
+        spend, unjudged, tasks, accepted, waiting = Spend(), Spend(), 0, 0, 0
         for task in found.tasks:
             if task.kind != "work" or not task.has_attempts:
                 continue
             if task.accepted is None:
                 waiting += 1
+                unjudged.merge(task)
                 continue
             spend.merge(task)
             tasks, accepted = tasks + 1, accepted + task.accepted
@@ -146,7 +149,7 @@ def _gather(sets: Sequence[TaskSet]) -> tuple[list[Work], list[int], list[Case]]
             case[at] += task.cost
             case[at + 1] += task.accepted
         works.append(Work(spend, tasks, accepted))
-        pending.append(waiting)
+        pending.append((waiting, unjudged))
     # Sorted, so that the order of a ledger's rows cannot move the interval.
     return works, pending, sorted((a, b, c, d) for a, b, c, d in cases.values())
 
@@ -170,36 +173,53 @@ def _side(name: str, work: Work, pending: int, found: TaskSet) -> Side:
     )
 
 
-def _known_share(spend: Spend) -> float:
-    return spend.priced / (spend.priced + spend.unpriced + spend.unmetered)
+def _cautions(found: TaskSet, work: Spend, pending: Spend) -> Iterator[str]:
+    yield from gaps(work)
+    yield from much_pending(work, pending)
+    if other := total(found.other_costs):
+        yield f"other costs of ${other:f} are left out; `tasks report` shows them"
+
+
+def _known_share(spend: Spend, other: Spend) -> float:
+    """An attempt without a cost may have cost as much as the mean one.
+
+    So may an unfinished one. But some clients leave a steady share of their counts unfinished,
+    which lowers both sides alike, so only what exceeds the other side's share is in doubt.
+    """
+    if not spend.priced:
+        return 0
+    excess = max(0, spend.partial - spend.priced * other.partial / max(1, other.priced))
+    return max(0, spend.priced - excess) / (spend.priced + spend.unpriced + spend.unmetered)
 
 
 def _answer(
-    low: float, high: float, sides: Sequence[Side], works: Sequence[Work]
+    low: float, high: float, sides: Sequence[Side], works: Sequence[Work], known: Sequence[float]
 ) -> tuple[Answer, str | None]:
     """A lower bound can prove its own side dearer, but never cheaper."""
     if low > 1 + 1e-9 and not works[0].spend.unpriced:
         return "dearer", None
     if high < 1 - 1e-9 and not works[1].spend.unpriced:
         return "cheaper", None
-    for side, work in zip(sides, works, strict=True):
+    for side, work, share in zip(sides, works, known, strict=True):
         if not side.accepted:
             return "not_yet_known", f"{side.name} has no accepted task"
         if work.spend.unpriced or side.work_cost is None:
             return "not_yet_known", f"{side.name} has attempts without a price"
+        if not share:
+            return "not_yet_known", f"{side.name} has no attempt with its whole usage"
     if high == inf:
         needed = f"an interval needs {MIN_CASES} different tasks a side, and several accepted"
         return "not_yet_known", needed
     return "not_yet_known", "the interval includes no change"
 
 
-def _passes(gate: Gate, change: float | None, low: float | None, after: Spend) -> bool:
+def _passes(gate: Gate, change: float | None, low: float | None, known: float) -> bool:
     """A change that cannot be worked out fails: a gate must not open for lack of a figure."""
-    if change is None or after.unpriced:
+    if change is None or not known:
         return False
     if gate.only_if_sure:
         return low is None or low <= gate.limit
-    return (1 + change) / _known_share(after) - 1 <= gate.limit + 1e-9
+    return (1 + change) / known - 1 <= gate.limit + 1e-9
 
 
 def _factors(works: Sequence[Work], cost_change: Decimal) -> list[Factor]:

@@ -15,7 +15,13 @@ from typing import NamedTuple
 
 from carrycost.analysis.tasks.tally import Spend
 
-FACTORS = ("acceptance_rate", "requests_per_task", "tokens_per_request", "cache_ratio", "price")
+FACTORS = (
+    "acceptance_rate",
+    "requests_per_task",
+    "tokens_per_request",
+    "cache_read_ratio",
+    "price",
+)
 
 
 class Work(NamedTuple):

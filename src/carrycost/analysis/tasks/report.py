@@ -133,7 +133,7 @@ def summarise(found: TaskSet) -> TaskReport:
         found.other_costs,
         found.deposits,
         found.doubts,
-        [*found.warnings, *gaps(whole), *_cautions(work, pending, empty)],
+        [*found.warnings, *gaps(whole), *_left_out(empty), *much_pending(work, pending)],
         lines if len(lines) > _MAX_PLAIN_LIST else list(lines),
     )
 
@@ -172,14 +172,16 @@ def examples(names: Sequence[str]) -> str:
     return ", ".join(name[:60] for name in names[:3]) + more
 
 
-def _cautions(work: Spend, pending: Spend, empty: list[str]) -> Iterator[str]:
-    if empty:
-        yield f"tasks without an attempt are left out: {examples(empty)}"
+def much_pending(work: Spend, pending: Spend) -> Iterator[str]:
     if work.cost and pending.cost * _LARGE_PENDING_SHARE > work.cost + pending.cost:
         yield (
             f"pending tasks hold {pending.cost / (work.cost + pending.cost):.0%} of the cost and "
             "are left out; reject those that were given up, or pass --reject-after DAYS"
         )
+
+
+def _left_out(empty: list[str]) -> list[str]:
+    return [f"tasks without an attempt are left out: {examples(empty)}"] if empty else []
 
 
 def _line(task: TaskTally) -> TaskLine:

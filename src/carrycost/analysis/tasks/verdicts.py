@@ -7,7 +7,9 @@ from datetime import tzinfo
 
 from msgspec import UNSET
 
+from carrycost.analysis.tasks.report import examples
 from carrycost.analysis.tasks.tally import Origin, TaskSet, TaskTally, milliseconds
+from carrycost.errors import InputError
 from carrycost.model.task import Expense, Task
 
 MIN_PREFIX = 8  # characters of a session's id; fewer would match by chance
@@ -43,6 +45,15 @@ def apply(
         task.kind, task.case = verdict.kind or task.kind, verdict.case or task.case
         task.label = verdict.label or task.label
     return list(unmatched), list(ambiguous)
+
+
+def require_labels(tasks: Iterable[TaskTally], labels: Sequence[str]) -> None:
+    known = {task.label for task in tasks}
+    if missing := [label for label in labels if label not in known]:
+        there = examples(sorted(known - {""})) or "none"
+        raise InputError(
+            *(f"no task has the label {name!r}; there are {there}" for name in missing)
+        )
 
 
 def select(whole: TaskSet, keeps: Callable[[str, int], bool], zone: tzinfo | None) -> TaskSet:

@@ -20,7 +20,7 @@ _HEAD_BYTES = 2**12
 
 
 def read_ledger(file: LedgerFile) -> Iterator[Task]:
-    """Yield the records of a ledger in any form. Check `file.faults` afterwards."""
+    """Yield the records of a ledger in any form. Call `file.raise_faults` afterwards."""
     try:
         if harbor.holds_trials(file.path):
             yield from harbor.read_trials(file)

@@ -6,7 +6,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from datetime import datetime
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from functools import partial
 from typing import Any, Literal
 
@@ -21,7 +21,7 @@ from carrycost.readers.lines import MAX_LINE_BYTES
 
 MAX_DOCUMENT_BYTES = 2**30  # about ten million attempts; JSON Lines has no limit
 _APPENDED = b'{"version":1,'  # how every line that `Ledger` writes begins
-_DOCUMENT = re.compile(rb'\[|\{\s*[\r\n]\s*"')
+_DOCUMENT = re.compile(rb'\[|\{[ \t]*+[\r\n]\s*+"')
 _UNDECODED = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
@@ -46,7 +46,16 @@ class _Verdict(msgspec.Struct, gc=False, forbid_unknown_fields=True):
 _decode_line = msgspec.json.Decoder(_Line).decode
 _decode_verdict = msgspec.json.Decoder(_Verdict).decode
 _decode_task = msgspec.json.Decoder(Task).decode
-_decode_loosely = partial(json.loads, parse_float=Decimal)  # takes NaN, so that it gets a place
+
+
+def _exactly(number: str) -> Decimal:
+    try:
+        return Decimal(number)
+    except InvalidOperation:
+        raise ValueError("the exponent is too long") from None
+
+
+_decode_loosely = partial(json.loads, parse_float=_exactly)  # takes NaN, so that it gets a place
 
 
 def read_json(file: LedgerFile) -> Iterator[Task]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from carrycost.model.task import Attempt
 from carrycost.readers.ledger.fields import COUNTS, FIGURES, PROVIDERS_OWN
+from carrycost.readers.ledger.values import Unsettled
 from carrycost.wire.usage import FORMATS, Billed, read_bare_usage, read_response
 from carrycost.wire.usage_attempts import attempts_of
 from carrycost.wire.usage_fields import rest
@@ -35,7 +36,7 @@ def make_attempts(fields: dict[str, Any]) -> list[Attempt]:
         stated.setdefault(f"cache_write_{ttl}", stated["cache_write"])
     if "input" in fields and "uncached_input" not in stated:
         cached = stated["cache_write"] + stated.get("cache_read", 0)
-        stated["uncached_input"] = _uncached(fields["input"], cached, fields.get("format"))
+        stated["uncached_input"] = uncached_part(fields["input"], cached, fields.get("format"))
     return [Attempt(**stated)]
 
 
@@ -47,7 +48,7 @@ def _billed(fields: dict[str, Any]) -> Billed | None:
     if not isinstance(fields[given], list if given == "events" else dict):
         raise ValueError(f"{given} must be the provider's own JSON")
     if "format" not in fields:
-        raise ValueError(f"{given} is a provider's own, so {_NAME_IT}")
+        raise Unsettled(f"{given} is a provider's own, so {_NAME_IT}")
     if given == "usage":
         return read_bare_usage(fields["format"], fields[given])
     if given == "response":
@@ -58,11 +59,12 @@ def _billed(fields: dict[str, Any]) -> Billed | None:
     return meter.result()
 
 
-def _uncached(total: int, cached: int, format: str | None) -> int:
+def uncached_part(total: int, cached: int, format: str | None) -> int:
+    """Return what a count called `input` holds besides the cache."""
     if not cached or format in _CACHE_APART:
         return total
     if format is None:
-        raise ValueError(
+        raise Unsettled(
             "input includes the cached tokens at some providers and not at others; "
             f"call it uncached_input if it leaves them out, or {_NAME_IT}"
         )

@@ -37,10 +37,10 @@ _ALIASES = {
     "name": "item",
     "format": "usage_format",
     "uncached_input": "uncached input_uncached",
-    "input": "prompt_tokens",
+    "input": "prompt_tokens tokens_in",
     "cache_write": "cache_writes cache_creation cache_creation_input cache_write_input",
-    "cache_read": "cache_reads cached cached_input cache_read_input input_cached",
-    "output": "completion_tokens",
+    "cache_read": "cache_reads cached cached_input cache_read_input input_cached cache_hits",
+    "output": "completion_tokens tokens_out",
     "prices": "prices_usd_per_million",
 }
 _OTHERS = "case fast regional partial version attempts tasks other_costs deposits"

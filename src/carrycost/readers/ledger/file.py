@@ -4,8 +4,10 @@ import unicodedata
 from typing import NamedTuple
 
 from carrycost.content.printable import one_line
+from carrycost.errors import InputError
 from carrycost.model.task import Expense, Task
 from carrycost.pricing.rates import Period
+from carrycost.readers.ledger.values import Unsettled
 
 MAX_LISTED_FAULTS = 10_000
 ANY_MODEL = "default"  # the name of rates that are given for no model in particular
@@ -13,7 +15,7 @@ ANY_MODEL = "default"  # the name of rates that are given for no model in partic
 
 class LedgerOptions(NamedTuple):
     usage_format: str = ""  # of provider's usage in records that name no format
-    dates: str = ""  # "dmy" or "mdy", for dates such as 01/02/2026
+    date_order: str = ""  # "dmy" or "mdy", for dates such as 01/02/2026
     verdicts_only: bool = False  # a CSV needs no token columns
 
 
@@ -21,8 +23,9 @@ class LedgerFile:
     def __init__(self, path: str, options: LedgerOptions | None = None) -> None:
         self.path = path
         self.options = options or LedgerOptions()
-        self.faults: list[str] = []
-        self.fault_count = 0
+        self._faults: list[str] = []
+        self._fault_count = 0
+        self._unsettled: set[str] = set()
         self.warnings: dict[str, None] = {}  # in order, each once
         self.torn = False
         self.prices: dict[str, list[Period]] = {}  # a new dict whenever the rates change
@@ -46,9 +49,23 @@ class LedgerFile:
     def fault(self, place: str, message: str) -> None:
         self.refuse(f"{self.at(place)}: {message}")
 
+    def bad_value(self, place: str, error: ValueError, what: str = "") -> None:
+        if isinstance(error, Unsettled):
+            if str(error) in self._unsettled:
+                return
+            self._unsettled.add(str(error))
+        self.fault(place, f"{what}; {error}" if what else str(error))
+
     def refuse(self, *faults: str) -> None:
-        self.fault_count += len(faults)
-        self.faults += faults[: MAX_LISTED_FAULTS - len(self.faults)]
+        self._fault_count += len(faults)
+        self._faults += faults[: MAX_LISTED_FAULTS - len(self._faults)]
+
+    def raise_faults(self) -> None:
+        """Raise every fault, once the ledger has been read."""
+        if self._faults:
+            unlisted = self._fault_count - len(self._faults)
+            more = [f"{self.path}: and {unlisted:,} more faults"] if unlisted else []
+            raise InputError(*self._faults, *more)
 
     def warn(self, place: str, message: str) -> None:
         self.warnings[f"{self.at(place)}: {message}"] = None

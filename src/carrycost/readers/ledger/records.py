@@ -53,21 +53,21 @@ class Spelling:
         return self._date_order
 
     def mark_in_count(self, text: str) -> str:
-        return "."
+        return "point"
 
     def mark_in_money(self, text: str) -> str:
         if "," in text:
             raise ValueError("is the comma for thousands or decimals? Write 1234.00 or 1.234")
-        return "."
+        return "point"
 
 
 class Records:
     def __init__(self, file: LedgerFile, spelling: Spelling | None = None) -> None:
-        spelling = spelling or Spelling(file.options.dates)
+        spelling = spelling or Spelling(file.options.date_order)
         self._file = file
         self.defaults: Fields = {"format": name} if (name := file.options.usage_format) else {}
         flag = _one_of(values.FLAGS, "true or false")
-        self._parsers: dict[str, Callable[[Any], object]] = {
+        self.parsers: dict[str, Callable[[Any], object]] = {
             **dict.fromkeys(_TEXTS, values.text),
             **dict.fromkeys(COUNTS, partial(values.count, point=spelling.mark_in_count)),
             **dict.fromkeys(("retry", "fast", "regional", "partial"), flag),
@@ -104,7 +104,7 @@ class Records:
         return names
 
     def parsed(self, pairs: Iterable[tuple[str, Any]], place: str) -> Fields:
-        fields, parsers = {}, self._parsers
+        fields, parsers = {}, self.parsers
         for name, value in pairs:
             if not name or value == "":
                 continue
@@ -115,7 +115,7 @@ class Records:
                 fields[name] = parse(value)
             except ValueError as error:
                 if not values.is_missing(value):
-                    self._file.fault(place, f"{name} is {shown(value)}; {error}")
+                    self._file.bad_value(place, error, f"{name} is {shown(value)}")
                 elif value is None and name in ("accepted", "requests"):
                     fields[name] = None
         return fields
@@ -185,7 +185,7 @@ class Records:
         try:
             return make_attempts(fields)
         except ValueError as error:
-            self._file.fault(place, str(error))
+            self._file.bad_value(place, error)
             return [Attempt()]
 
     def _prices(self, table: object, place: str) -> None:

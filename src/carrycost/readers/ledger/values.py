@@ -3,33 +3,39 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from functools import lru_cache
 from typing import TypeVar
 
+from carrycost.digest import numbers
 from carrycost.model.task import COST_PLACES, MAX_COUNT, MAX_DOLLARS
 
 T = TypeVar("T")
 
+SAFE_DIGITS = 14  # a count of so many is below the limit
 _MAX_CHARS = 64
 _MISSING = frozenset(("", "-", "–", "—", "n/a", "na", "null", "none", "unknown", "?"))
 _UNITS = re.compile(r"^(?:us\$|usd|\$)|(?:usd|\$|tokens?)$")
 _SPACERS = re.compile(r"[\s'’_]")
-_GROUPED = {
-    ".": re.compile(r"-?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?"),
-    ",": re.compile(r"-?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
-}
-_EITHER_WAY = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_USUAL = re.compile(r"\$?(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d+)?", re.ASCII)  # $1,234.50
+_EITHER_WAY = re.compile(r"\$?[1-9]\d{0,2}[.,]\d{3}")
+_ACCOUNTING_ZERO = re.compile(r"\s*\$\s*-\s*")  # as a spreadsheet shows $0.00
 
-_YES = "true yes y 1 1.0 x ✓ ✔ ✅ wahr vrai verdadero"
-_NO = "false no n 0 0.0 ✗ ✘ ❌ falsch faux falso"
+_YES = "true yes y 1 1.0 x ✓ ✔ ✅ wahr vrai verdadero ja oui sí はい"
+_NO = "false no n 0 0.0 ✗ ✘ ❌ falsch faux falso nein non いいえ"
 FLAGS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 VERDICTS: dict[str, bool | None] = {
     **{word: value for word, value in FLAGS.items() if word != "x"},  # a tick to some, not to all
-    **dict.fromkeys(("accepted", "accept", "pass", "passed", "merged", "success"), True),
+    **dict.fromkeys(
+        ("accepted", "accept", "pass", "passed", "merged", "success", "approved"), True
+    ),
     **dict.fromkeys(("rejected", "reject", "fail", "failed", "failure"), False),
     **dict.fromkeys(("pending", "open"), None),
 }
+
+
+class Unsettled(ValueError):
+    """A fault that one flag mends in the whole file, so that it is listed once."""
 
 
 def is_missing(value: object) -> bool:
@@ -58,7 +64,7 @@ def text(value: object) -> str:
 
 def count(value: object, point: Callable[[str], str]) -> int:
     """`point` says which mark is the decimal one, where a text such as 1.234 can be read twice."""
-    if type(value) is str and value.isdecimal() and len(value) < 15:
+    if type(value) is str and value.isdecimal() and len(value) <= SAFE_DIGITS:
         return int(value)
     number = _number(value, point, "a count must be a whole number")
     if number < 0:
@@ -80,33 +86,33 @@ def money(value: object, point: Callable[[str], str]) -> Decimal:
 
 
 def decimal_mark(value: str) -> str:
-    """Return the decimal mark that this spelling of a number proves, if it proves one."""
-    digits = _digits(value)
-    if _EITHER_WAY.fullmatch(digits):
+    """Return "point" or "comma", if this spelling of a number proves its decimal mark."""
+    if value.isdecimal() or _EITHER_WAY.fullmatch(value):
         return ""
-    for mark, grouped in _GROUPED.items():
-        if grouped.fullmatch(digits) or re.fullmatch(rf"-?\d*[{mark}]\d+(?:e[-+]?\d+)?", digits):
-            return mark
-    return ""
+    return "point" if _USUAL.fullmatch(value) else numbers.decimal_mark([_digits(value)]) or ""
 
 
 def _digits(value: str) -> str:
-    plain = unicodedata.normalize("NFKC", value[: _MAX_CHARS + 1]).lower().replace("−", "-")
+    plain = unicodedata.normalize("NFKC", value[: _MAX_CHARS + 1]).lower()
     return _UNITS.sub("", _SPACERS.sub("", plain))
 
 
 def _number(value: object, point: Callable[[str], str], rule: str) -> Decimal:
+    number = None
     if type(value) is str and len(value) <= _MAX_CHARS:
-        value = _digits(value)
-        mark = point(value) if _EITHER_WAY.fullmatch(value) else decimal_mark(value)
-        if mark:
-            value = value.replace("," if mark == "." else ".", "").replace(",", ".")
-    elif not isinstance(value, int | float | Decimal) or isinstance(value, bool):
-        raise ValueError(rule)
-    try:
+        number = _written(value, point)
+    elif isinstance(value, int | float | Decimal) and not isinstance(value, bool):
         number = Decimal(str(value))
-    except InvalidOperation:
-        raise ValueError(rule) from None
-    if not number.is_finite():
+    if number is None or not number.is_finite():
         raise ValueError(rule)
     return number
+
+
+def _written(text: str, point: Callable[[str], str]) -> Decimal | None:
+    if _USUAL.fullmatch(text) and (not _EITHER_WAY.fullmatch(text) or point(text) == "point"):
+        return Decimal(text.replace(",", "").lstrip("$"))
+    if _ACCOUNTING_ZERO.fullmatch(text):
+        return Decimal(0)
+    digits = _digits(text)
+    mark = point(digits) if numbers.doubtful([digits]) else numbers.decimal_mark([digits])
+    return numbers.NumberStyle(mark or "point", "$").read(digits)
