@@ -1,4 +1,5 @@
 import json
+import re
 
 from carrycost.jobs.hook_savings import hook_savings
 from tests.clients.checks import UNLISTED_ROW, drill_command, is_digest, shrinkage
@@ -93,7 +94,7 @@ def test_proxy_and_hook_together_digest_once(desk):
         ("mcp__shop__list_orders", {"count": 500}),
         lambda results: (
             "mcp__shop__carrycost_drill",
-            {"id": results[0].split('"')[-2], "raw": True},
+            {"id": re.search(r"[0-9a-f]{16}", results[0])[0], "raw": True},
         ),
         server=server,
     )

@@ -21,6 +21,9 @@ def text(*texts, **fields):
     return {"content": [{"type": "text", "text": one} for one in texts], **fields}
 
 
+TYPED = text(json.dumps(orders(500)), structuredContent={"rows": orders(500)})
+
+
 def saved_id(result):
     return re.search(r'id "(\w+)\.txt"', result["content"][-1]["text"])[1]
 
@@ -77,6 +80,7 @@ def test_only_a_complete_successful_result_changes_and_its_other_fields_stay(wir
 
 def test_structured_content_is_digested_once_and_never_lost(wire):
     proxy, rows = wire(), {"rows": orders(500)}
+    proxy.ask("tools/list", {"tools": [TOOL]})
     repeated = proxy.call(text(json.dumps(rows["rows"]), structuredContent=rows))
     alone = proxy.call(text("Found 500.", structuredContent=rows))
     differing = proxy.call(text(orders_csv(300), structuredContent=rows))
@@ -89,17 +93,61 @@ def test_structured_content_is_digested_once_and_never_lost(wire):
     assert proxy.call(prose) == prose
 
 
-def test_schema_goes_only_where_a_digest_would_break_it(wire):
-    proxy = wire("--name", "shop", "--source", "shop:r*")
-    flat = {"type": "object", "properties": {"total": {"type": ["number", "null"]}}}
-    schemas = {"rows": LISTS, "rate": flat, "stock": LISTS, "raw": {"type": "object"}}
-    tools = [{**TOOL, "name": name, "outputSchema": schema} for name, schema in schemas.items()]
-    listed = proxy.ask("tools/list", {"tools": tools})["tools"]
-    bulk = text(TABLE, structuredContent={"rows": orders(500)})
+def listing(wire, schema, client="editor"):
+    proxy, tool = wire(), {**TOOL, "outputSchema": schema}
+    proxy.ask("initialize", {}, clientInfo={"name": client})
+    assert proxy.ask("tools/list", {"tools": [tool]})["tools"][0] == tool
+    return proxy
 
-    assert [tool["name"] for tool in listed if "outputSchema" in tool] == ["rate", "stock"]
-    assert proxy.call(bulk, "rate") == proxy.call(bulk, "stock") == bulk
-    assert proxy.call(bulk, "rows") != bulk
+
+def test_schema_stays_and_the_digest_is_inside_content_that_fits_it(wire):
+    result = listing(wire, LISTS, "claude-code").call(TYPED)
+    digest = result["content"][0]["text"]
+
+    assert "500 records" in digest
+    assert result["structuredContent"].pop("carrycost_digest").endswith(digest)
+    assert result["structuredContent"] == {"rows": []}
+    [record] = hook_records.read(hook_records.Replaced)
+    assert record.digest_tokens > len(digest) / 4 + 20  # the longer of the two is what may be sent
+
+
+def test_content_that_cannot_be_shortened_stays_whole(wire):
+    closed = {**LISTS, "additionalProperties": False}
+    for proxy in (listing(wire, closed), wire()):  # the second was never asked for its tools
+        result = proxy.call(TYPED)
+        assert "500 records" in result["content"][0]["text"]
+        assert result["structuredContent"] == TYPED["structuredContent"]
+
+    assert listing(wire, closed, "claude-code").call(TYPED) == TYPED
+
+
+def test_client_that_runs_scripts_never_gets_an_emptied_list(wire):
+    proxy = wire()
+    proxy.ask("tools/list", {"tools": [{**TOOL, "outputSchema": LISTS}]})
+    modern = {"io.modelcontextprotocol/clientInfo": {"name": "codex-mcp-client"}}
+
+    assert proxy.ask("tools/call", TYPED, name="rows", _meta=modern) == TYPED
+    assert listing(wire, LISTS, "codex-mcp-client").call(TYPED) == TYPED
+
+
+def test_list_beside_a_repeated_text_is_shortened_too(wire):
+    both = text(orders_csv(100), structuredContent={"csv": orders_csv(100), "rows": orders(500)})
+
+    assert listing(wire, LISTS).call(both)["structuredContent"]["rows"] == []
+
+
+def test_file_that_a_tool_is_asked_to_show_passes(wire):
+    shown = wire().ask("tools/call", text(TABLE), name="show", arguments={"path": "docs/a.md"})
+
+    assert shown == text(TABLE)
+
+
+def test_answer_with_a_stray_byte_closes_its_request(wire):
+    proxy = wire()
+    proxy.send("ping", lines=['{"id":1,"result":{"name":"caf\xe9"}}'], exit=0)
+
+    assert proxy.process.stdout.read() == b'{"id":1,"result":{"name":"caf\xe9"}}\n'
+    assert proxy.process.wait() == 0
 
 
 def test_added_tool_is_on_the_last_page_only(wire):

@@ -113,8 +113,6 @@ def test_sdk_client_sees_the_same_but_for_digests_and_the_added_tool(mode, versi
     assert direct["refuse"]["is_error"]
     assert "error" in direct["no resource"]
     assert seen["tools"]["tools"].pop()["name"] == DRILL
-    [listing] = [tool for tool in direct["tools"]["tools"] if tool["name"] == "list_orders"]
-    listing["output_schema"] = None  # it promises a list, which a digest is not
     assert seen == direct
 
     for tool in ("list_orders", "export_orders", "search_orders", "chart"):

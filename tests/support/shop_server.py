@@ -48,7 +48,7 @@ def export_orders(count: int, first_id: int = 10000) -> str:
     return orders_csv(count, first_id)
 
 
-@server.tool(structured_output=False)
+@server.tool(structured_output=False, annotations=ToolAnnotations(read_only_hint=True))
 def search_orders(count: int) -> str:
     """Search orders."""
     return json.dumps({"orders": orders(count), "next_page": "p2"})

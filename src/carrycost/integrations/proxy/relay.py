@@ -149,7 +149,7 @@ class Relay:
 def _messages(line: bytes) -> Iterator[tuple[Message, bool]]:
     """Yield each message, and whether it stands alone. A batch is noted but never rewritten."""
     try:
-        value: Any = json.loads(line)
+        value: Any = json.loads(line.decode("utf-8", "replace"))
     except (ValueError, RecursionError):
         return
     if isinstance(value, dict):
@@ -159,4 +159,4 @@ def _messages(line: bytes) -> Iterator[tuple[Message, bool]]:
 
 
 def _line(message: Message) -> bytes:
-    return json.dumps(message, separators=(",", ":")).encode() + b"\n"
+    return json.dumps(message, separators=(",", ":"), allow_nan=False).encode() + b"\n"

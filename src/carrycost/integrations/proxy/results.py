@@ -2,10 +2,11 @@
 to the model in their place."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 from carrycost.content.estimate import estimate_tokens
 from carrycost.integrations.proxy.drill import footer
+from carrycost.integrations.proxy.structured import compact, with_empty_lists, with_texts
 from carrycost.integrations.replacing.choice import Call, may_replace
 from carrycost.integrations.replacing.digests import Digester, Piece, keep
 from carrycost.settings.hook import HookSettings
@@ -14,40 +15,76 @@ from carrycost.store import hook_records
 Result = dict[str, Any]
 
 _STRUCTURED = "structuredContent"
+_MOST_SHARE = 0.5  # of the structured content, for a stand-in to be worth what it leaves out
+
+
+class Promise(NamedTuple):
+    """What the client expects of a tool's structured content."""
+
+    schema: object  # None if the tool has none
+    whole: bool  # a program may compute with it, or the schema is not known
+    is_sent: bool  # the client is known to send it to the model in place of the text
 
 
 def digested(
-    call: Call, result: Result, settings: HookSettings, upstream: str, may_drop: bool
+    call: Call, result: Result, settings: HookSettings, upstream: str, promise: Promise
 ) -> Result | None:
     """Return the result with digests in place of its bulk, or None to pass it as it is."""
     blocks, structured = result.get("content") or [], result.get(_STRUCTURED)
     texts = [block["text"] for block in blocks if _is_text(block)]
-    compact = "" if structured is None else _compact(structured)
-    size = max(sum(map(len, texts)), len(compact))
+    before = "" if structured is None else compact(structured)
+    size = max(sum(map(len, texts)), len(before))
     if size < settings.min_chars or not may_replace(call, settings):
         return None
     digester = Digester(settings, footer)
-    pieces = digester.pieces(texts)
-    changed = dict(result)
-    if pieces and (filled := _with_digests(structured, texts, pieces)):
-        changed[_STRUCTURED] = filled
-    elif len(compact) >= settings.min_chars:
-        if not may_drop or not (pieces := _with_structured(compact, texts, pieces, digester)):
+    pieces, short = digester.pieces(texts), structured
+    if len(before) >= settings.min_chars:
+        pieces, short = _shortened(structured, texts, pieces, digester, promise)
+        if short is structured and promise.is_sent:
             return None
-        del changed[_STRUCTURED]
-    elif pieces:
-        compact = ""  # small, so it stays
-    else:
+    if not pieces:
         return None
     observed = settings.mode == "observe"
-    hook_records.write(
-        keep("proxy", call, texts, pieces, observed)._replace(
-            structured_chars=len(compact),
-            structured_tokens=estimate_tokens(compact),
-            upstream=upstream,
+    record = keep("proxy", call, texts, pieces, observed)._replace(upstream=upstream)
+    if short is not structured:
+        record = record._replace(
+            structured_chars=len(before),
+            structured_tokens=estimate_tokens(before),
+            digest_tokens=max(record.digest_tokens, estimate_tokens(compact(short))),
         )
-    )
-    return None if observed else {**changed, "content": _blocks(blocks, pieces)}
+    hook_records.write(record)
+    changed = {**result, "content": _blocks(blocks, pieces), _STRUCTURED: short}
+    if short is None:
+        del changed[_STRUCTURED]
+    return None if observed else changed
+
+
+def _shortened(
+    structured: object,
+    texts: list[str],
+    pieces: list[Piece] | None,
+    digester: Digester,
+    promise: Promise,
+) -> tuple[list[Piece] | None, object]:
+    """Return the pieces, and the structured content to go with them: shorter, none or the same."""
+    whole = compact(structured)
+
+    def is_short(value: object) -> bool:
+        return value is not None and len(compact(value)) <= _MOST_SHARE * len(whole)
+
+    digests = {piece.original.decode(): piece.text for piece in pieces or () if piece.shape}
+    if is_short(filled := with_texts(structured, promise.schema, digests)):
+        return pieces, filled
+    if promise.whole or (not pieces and sum(map(len, texts)) >= digester.settings.min_chars):
+        return pieces, structured  # a long text that is no bulk has to stay, so nothing is gained
+    repeats = [piece for piece in pieces or () if _repeats(structured, piece.original)]
+    if not (own := repeats or digester.pieces([whole])):
+        return pieces, structured
+    all_pieces = pieces if repeats else [*(pieces or map(Piece, texts)), *own]
+    if promise.schema is None:
+        return all_pieces, None
+    emptied = with_empty_lists(structured, promise.schema, own[0].text)
+    return (all_pieces, emptied) if is_short(emptied) else (pieces, structured)
 
 
 def _is_text(block: object) -> bool:
@@ -58,35 +95,10 @@ def _is_text(block: object) -> bool:
     )
 
 
-def _compact(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
-def _with_digests(structured: object, texts: list[str], pieces: list[Piece]) -> Result | None:
-    """Where a field only repeats a text, its digest fits the same schema."""
-    if not isinstance(structured, dict) or len(texts) != len(pieces):
-        return None
-    digests = {text: piece.text for text, piece in zip(texts, pieces, strict=True) if piece.shape}
-    filled = {k: digests.get(v, v) if isinstance(v, str) else v for k, v in structured.items()}
-    return filled if filled != structured else None
-
-
-def _with_structured(
-    compact: str, texts: list[str], pieces: list[Piece] | None, digester: Digester
-) -> list[Piece] | None:
-    """Return pieces that stand for the structured content too, or None if it has to stay."""
-    if pieces and any(_repeats(compact, piece.original) for piece in pieces if piece.shape):
-        return pieces
-    if not pieces and sum(map(len, texts)) >= digester.settings.min_chars:
-        return None  # a client that sent only the structured content would now send this text
-    own = digester.pieces([compact])
-    return own and [*(pieces or map(Piece, texts)), *own]
-
-
-def _repeats(compact: str, original: bytes) -> bool:
+def _repeats(structured: object, original: bytes) -> bool:
     """Say whether the structured content is this JSON, bare or under a single key."""
     try:
-        value, structured = json.loads(original), json.loads(compact)
+        value = json.loads(original)
     except ValueError:
         return False
     return structured == value or (

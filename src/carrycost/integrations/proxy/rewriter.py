@@ -4,15 +4,18 @@ from typing import Any
 
 from carrycost.errors import InputError
 from carrycost.integrations.proxy import drill
-from carrycost.integrations.proxy.results import digested
+from carrycost.integrations.proxy.results import Promise, digested
 from carrycost.integrations.proxy.tool_list import ToolList
-from carrycost.integrations.replacing.choice import DRILL_TOOL, Call, may_replace
+from carrycost.integrations.replacing.caps import sends_structured
+from carrycost.integrations.replacing.choice import DRILL_TOOL, Call
 from carrycost.settings.hook import HookSettings
 from carrycost.store.hook_records import write_fault
 
 Message = dict[str, Any]
 
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"  # in every request from 2026-07-28 on
+_CLIENT_KEY = "io.modelcontextprotocol/clientInfo"  # likewise; before that, in `initialize`
+_SCRIPTING_CLIENT = "codex"  # its scripts would take an emptied list for the tool's answer
 
 
 class Rewriter:
@@ -24,13 +27,15 @@ class Rewriter:
         self._settings, self._tools = settings, tools
         self._server, self._upstream = server, upstream
         self.name = name
+        self._client = ""
 
     def answers(self, request: Message) -> bool:
         is_call = request["method"] == "tools/call"
-        return is_call and _params(request).get("name") == DRILL_TOOL and self._tools.adds_drill
+        is_drill = _part(request, "params").get("name") == DRILL_TOOL
+        return is_call and is_drill and self._tools.adds_drill
 
     def answer(self, request: Message) -> Message:
-        params, failed = _params(request), True
+        params, failed = _part(request, "params"), True
         try:
             text = drill.drill(params.get("arguments"), self._upstream, self._settings.max_chars)
             failed = False
@@ -40,7 +45,7 @@ class Rewriter:
             write_fault("proxy", error)
             text = "The drill-down failed; `carrycost doctor` shows why."
         result = {"content": [{"type": "text", "text": text}], "isError": failed}
-        is_modern = isinstance(meta := params.get("_meta"), dict) and _VERSION_KEY in meta
+        is_modern = _VERSION_KEY in _part(params, "_meta")
         return {**result, "resultType": "complete"} if is_modern else result
 
     def withholds(self, message: Message) -> bool:
@@ -50,20 +55,24 @@ class Rewriter:
         """Return what the client gets in place of this result, or None if it gets the same."""
         if not isinstance(result, dict) or result.get("resultType", "complete") != "complete":
             return None
-        params = _params(request)
+        params = _part(request, "params")
+        if client := _part(params, "clientInfo") or _part(_part(params, "_meta"), _CLIENT_KEY):
+            self._client = str(client.get("name")).lower()
         if request["method"] == "tools/list":
-            return self._tools.page(result, params.get("cursor"), self._replaces)
+            return self._tools.page(result, params.get("cursor"))
         if request["method"] != "tools/call" or result.get("isError"):
             return None
-        call = Call(str(params.get("name")), self._server, {})
-        may_drop = self._tools.may_drop_structured(call.tool)
-        return digested(call, result, self._settings, self._upstream, may_drop)
+        call = Call(str(params.get("name")), self._server, _part(params, "arguments"))
+        return digested(call, result, self._settings, self._upstream, self._promise(call.tool))
 
-    def _replaces(self, tool: str) -> bool:
-        call = Call(tool, self._server, {})
-        return self._settings.mode == "replace" and may_replace(call, self._settings)
+    def _promise(self, tool: str) -> Promise:
+        schemas = self._tools.output_schemas
+        is_scripted = schemas.get(tool) is not None and self._client.startswith(_SCRIPTING_CLIENT)
+        # For a tool that was not listed here, the client may hold a schema from an earlier run.
+        whole = is_scripted or tool not in schemas
+        return Promise(schemas.get(tool), whole, sends_structured(self._client))
 
 
-def _params(request: Message) -> Message:
-    params = request.get("params")
-    return params if isinstance(params, dict) else {}
+def _part(message: Message, key: str) -> Message:
+    part = message.get(key)
+    return part if isinstance(part, dict) else {}

@@ -20,4 +20,5 @@ def sent_mcp_chars(agent: str, chars: int) -> int:
 
 
 def sends_structured(agent: str) -> bool:
-    return agent in _SEND_STRUCTURED
+    """Takes our name for an agent, or its own in MCP, which begins the same."""
+    return agent.startswith(_SEND_STRUCTURED)
