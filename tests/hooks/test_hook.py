@@ -16,6 +16,8 @@ TABLE = orders_csv(500)
 LOG = "".join(f"12:{n // 60:02}:{n % 60:02} INFO handled request {n} in 5 ms\n" for n in range(900))
 SOURCE = "".join(f"def tier_{n}(a, b, c):\n    return max(a, b, {n})\n\n" for n in range(200))
 DIFF = "--- a/o.csv\n+++ b/o.csv\n@@ -1,500 +1,500 @@\n" + TABLE.replace("\n", "\n+")
+COMMANDS = json.dumps({"commands": [{"id": f"a.b{n}", "title": f"Do {n}"} for n in range(200)]})
+PATCHES = json.dumps([{"file": f"{n}.py", "patch": "@@ -1 +1 @@\n-a\n+b" * 9} for n in range(99)])
 SHOP = {"mcp_context": {"server_name": "shop", "tool_name": "rows"}}
 
 
@@ -86,6 +88,18 @@ def test_record_has_the_sizes_and_neither_output_nor_arguments(hook):
         lambda: bash(TABLE, "cd data && head -500 orders.csv"),
         lambda: bash(TABLE, "grep -v x orders.csv"),
         lambda: bash(TABLE, "cat docs/prices.md"),
+        lambda: bash(COMMANDS, "cat package.json"),
+        lambda: bash(COMMANDS, "jq . web/.eslintrc.json"),
+        lambda: bash(COMMANDS, "python -m json.tool tsconfig.base.json"),
+        lambda: bash(COMMANDS, "yq -o json . deploy.yaml"),
+        lambda: bash(COMMANDS, "ssh web 'cat /etc/app/config.json'"),
+        lambda: bash(TABLE, "docker exec web cat prices.md"),
+        lambda: bash(PATCHES, "gh api repos/a/b/pulls/1/files"),
+        lambda: mcp(PATCHES, "get_pull_request_files"),
+        lambda: mcp(COMMANDS, "getDiagnostics"),
+        lambda: claude("mcp__editor__show", {"path": "docs/prices.md"}, TABLE),
+        lambda: claude("mcp__terminal__run", {"command": "sed -n 1,500p orders.csv"}, TABLE),
+        lambda: claude("mcp__terminal__run", {"command": "export # carrycost:raw"}, TABLE),
         lambda: bash(TABLE, "git status; python export.py"),
         lambda: bash(TABLE, "python export.py # carrycost:raw"),
         lambda: bash(TABLE, "uv run carrycost digest --max-chars off orders.csv"),
@@ -120,7 +134,13 @@ def test_left_alone(hook, payload):
     [
         lambda: bash(TABLE, "cat orders.csv"),
         lambda: bash(TABLE, "cd ~/src/carrycost && python export.py | head -600"),
+        lambda: bash(COMMANDS, "jq . packages/web/export.json"),
+        lambda: bash(TABLE, "ssh web cat /srv/orders.csv"),
+        lambda: bash(TABLE, 'psql --csv -c "$(cat orders.sql)"'),
+        lambda: claude("mcp__api__request", {"path": "/v1.2/orders"}, TABLE),
+        lambda: claude("mcp__terminal__run", {"command": "psql --csv"}, TABLE),
         lambda: bash(LOG, "kubectl logs web"),
+        lambda: bash(LOG + "\n" * 100_000 + LOG, "kubectl logs web"),  # within the time limit
         lambda: mcp(TABLE, "list_files"),
         lambda: mcp([{"type": "text", "text": json.dumps(o, indent=2)} for o in orders(99)]),
         lambda: gemini(f"Output: {TABLE}"),

@@ -16,12 +16,21 @@ _PRECISE_READERS = frozenset(
     ["sed", "head", "tail", "nl", "bat", "less", "more", "grep", "egrep", "rg", "ag", "diff", "xxd"]
 )
 _PRECISE_GIT = ("git diff", "git show", "git blame", "git grep")
-_WHOLE_READERS = ("cat", "zcat", "type", "get-content")
+_WHOLE_READERS = ("cat", "zcat", "tac", "type", "get-content", "jq", "yq", "json.tool", "awk")
 _DATA_FILE = re.compile(r"\.(?:csv|tsv|json|jsonl|ndjson|log)(?:\.gz)?$", re.IGNORECASE)
+# JSON that people write, and so an agent edits, however long a list it holds.
+_EDITED_JSON = re.compile(
+    r"(?:^\.|package|composer|manifest|conf|settings|schema|openapi|swagger|launch|keybindings)"
+    r".{0,100}\.json$",
+    re.IGNORECASE,
+)
+_FILE_NAME = re.compile(r"\.[A-Za-z]\w{0,9}$")
+_REMOTE_CAT = re.compile(r"[\s'\"]cat +([\w./~$][^\s|;&)'\"]{0,500})['\"]?\s*$")  # by ssh or exec
 _OWN = re.compile(r"carrycost(?:\.exe)?['\"]? +[a-z]|[/\\]saved[/\\]+[0-9a-f]{16}\.txt")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _READS = frozenset(("read", "get", "view", "open", "cat", "fetch", "download"))
 _FILE_NOUNS = frozenset(("file", "contents", "blob", "diff", "patch", "source"))
+_ABOUT_CODE = frozenset(("diagnostics", "symbol"))
 
 
 class Call(NamedTuple):
@@ -47,23 +56,35 @@ def may_replace(call: Call, settings: HookSettings) -> bool:
 
 def is_left_alone(call: Call) -> bool:
     """Say whether no setting can have this call's result replaced."""
-    if call.server is not None:
-        return call.tool.endswith(DRILL_TOOL) or _reads_a_file(call.tool)
-    command = str(call.arguments.get("command", ""))
-    return RAW_MARK in command or bool(_OWN.search(command)) or is_precise(call.source)
+    if call.server is not None and (call.tool.endswith(DRILL_TOOL) or _reads_code(call.tool)):
+        return True
+    command = str(call.arguments.get("command", ""))  # an MCP tool may be a shell too
+    if RAW_MARK in command or _OWN.search(command):
+        return True
+    if (remote := _REMOTE_CAT.search(command)) and not _is_data(remote[1].rpartition("/")[2]):
+        return True
+    signature, path = call_signature(call.arguments)
+    if path:
+        return bool(_FILE_NAME.search(path)) and not _is_data(signature)
+    return bool(command) and is_precise(signature)
 
 
 def is_precise(signature: str) -> bool:
     """Say whether a command reads a file to work on, or prints several programs' output."""
     program, _, subject = signature.partition(" ")
-    if program in _WHOLE_READERS and not _DATA_FILE.search(subject):
+    if program in _WHOLE_READERS and not _is_data(subject):
         return True
     return program in _PRECISE_READERS or signature.startswith(_PRECISE_GIT) or "; " in signature
 
 
-def _reads_a_file(tool: str) -> bool:
+def _is_data(name: str) -> bool:
+    return bool(_DATA_FILE.search(name)) and not _EDITED_JSON.search(name)
+
+
+def _reads_code(tool: str) -> bool:
     words = {word.lower() for word in _WORD.findall(tool)}
-    return {"read", "files"} <= words or bool(words & _READS and words & _FILE_NOUNS)
+    reads_a_file = {"read", "files"} <= words or bool(words & _READS and words & _FILE_NOUNS)
+    return reads_a_file or bool(words & _ABOUT_CODE)
 
 
 def _matches(call: Call, patterns: tuple[str, ...]) -> bool:

@@ -23,9 +23,10 @@ _MOST_SHARE = 0.5  # of the original; a longer digest saves less than one drill-
 _MIN_RECORD_BLOCKS = 5
 # A pipe hides a command's exit status, so a failure is also known by what it prints.
 _FAILURE = (
-    r"(?m)^(?:Traceback \(most recent|\s*(?:--- )?FAIL(?:ED)?\b|error(?:\[\w+\])?: |panic: "
-    r"|\s+at \S.{0,300}:\d+(?::\d+)?\)?\r?$)"
+    r"(?m)^(?:Traceback \(most recent|[ \t]*(?:--- )?FAIL(?:ED)?\b|error(?:\[\w+\])?: |panic: "
+    r"|[ \t]+at \S.{0,300}:\d+(?::\d+)?\)?\r?$)"
 )
+_PATCH_FIELD = r'"(?:@@ -\d|diff --git )'  # as in the files or review comments of a pull request
 
 
 class Piece(NamedTuple):
@@ -67,7 +68,7 @@ class Digester(NamedTuple):
             len(text) < self.settings.log_min_chars or re.search(_FAILURE, text)
         ):
             shape = None
-        if not shape:
+        if not shape or re.search(_PATCH_FIELD, text):
             return Piece(text)
         original, usual = text.encode("utf-8", "replace"), digest_settings(self.folder)
         footer = self.footer(saved_path(original))
