@@ -52,7 +52,7 @@ def test_proxy_puts_the_digest_on_the_wire_and_the_profile_shows_it(desk, model,
         identity = re.search(r"\b[0-9a-f]{16}\.txt", results[0])[0]
         return call("carrycost_drill", {"id": identity, "where": [f"order_id={UNLISTED_ROW}"]})
 
-    listing = call("list_orders", {"count": 460})
+    listing = call("search_orders", {"count": 460})
     [table] = codex(desk, model, SDK_SERVER, listing)
     before = desk.take_logs(".codex/sessions", "before")
     proxied = [*CARRYCOST, "proxy", "--name", "shop", "--", *SDK_SERVER]
@@ -63,6 +63,23 @@ def test_proxy_puts_the_digest_on_the_wire_and_the_profile_shows_it(desk, model,
     assert is_digest(digest, 460)
     assert "failed" not in digest
     assert "450.5" in drilled
-    assert shrinkage(before, after, "mcp__shop__list_orders") >= 0.9
+    assert shrinkage(before, after, "mcp__shop__search_orders") >= 0.9
     savings = hook_savings(after)
     assert (savings.results, savings.follow_ups, savings.extra_requests) == (1, 1, 1)
+
+
+def test_script_computes_with_the_whole_of_a_typed_result(desk):
+    script = "const r = await tools.mcp__shop__list_orders({count: 460});"
+    script += "text(`counted ${r.structuredContent.result.length}`);"
+    [printed] = codex(desk, "", [*CARRYCOST, "proxy", "--", *SDK_SERVER], ("exec", script))
+
+    assert "counted 460" in printed
+
+
+def test_results_that_one_script_prints_share_the_clients_cap(desk):
+    script = "".join(from_a_script("search_orders", {"count": n})[1] for n in (460, 470, 480))
+    codex(desk, "", [*CARRYCOST, "proxy", "--", *SDK_SERVER], ("exec", script))
+    [source] = hook_savings(desk.home / ".codex/sessions").sources
+
+    assert (source.results, source.original_tokens > 25_000) == (3, True)
+    assert 9_000 < source.sent_tokens <= 10_000  # 40,000 characters

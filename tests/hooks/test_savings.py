@@ -88,6 +88,18 @@ def test_follow_ups_are_the_calls_that_the_digest_caused(home, tool, arguments, 
     assert (savings.results, savings.follow_ups, savings.extra_requests) == (1, counts, counts)
 
 
+@pytest.mark.parametrize(
+    ("again", "counts"), [({"command": "psql --csv -f orders.sql"}, (1, 1)), (QUERY, (2, 0))]
+)
+def test_asking_in_another_way_for_the_same_data_is_no_second_saving(home, again, counts):
+    record()
+    record()
+    log = digested().tool("Bash", again, DIGEST, read=1000, write=320)
+    savings = hook_savings(log.ask(read=1320, write=320).save(home))
+
+    assert (savings.results, savings.follow_ups) == counts
+
+
 def test_request_that_also_did_other_work_is_not_extra(home):
     record()
     calls = [

@@ -97,19 +97,28 @@ def _texts(bill: Bill, options: ReadOptions) -> dict[int, str]:
 def _follow_ups(
     session: Session, texts: dict[int, str], saved: set[str], by_id: dict[str, list[int]]
 ) -> set[int]:
-    """Return the calls that name a saved file or, after a digest, ask for more; with results."""
-    found, calls, after_digest = set(), set(), False
+    """Return the calls that name a saved file or, after a digest, ask for more; with results.
+
+    So does a call in another form that only brings the latest digest again.
+    """
+    found: set[int] = set()
+    calls: dict[str, int] = {}
+    latest, latest_call = set[str](), ""
     for index, item in enumerate(session.items):
         text = texts.get(index, "")
+        named = set(_SAVED_ID.findall(text))
         if item.kind is Kind.TOOL_CALL:
+            calls[item.call_id] = index
             asks = item.tool.endswith(DRILL_TOOL) or DRILL_TOOL in text or RAW_MARK in text
-            if (asks and after_digest) or saved.intersection(_SAVED_ID.findall(text)):
+            if (asks and latest) or named & saved:
                 found.add(index)
-                calls.add(item.call_id)
-        elif item.call_id and item.call_id in calls:
+        elif (call := calls.get(item.call_id, -1) if item.call_id else -1) in found:
             found.add(index)
-        elif any(identity in by_id for identity in _SAVED_ID.findall(text)):
-            after_digest = True
+        elif digests := {identity for identity in named if identity in by_id}:
+            if digests == latest and texts.get(call, latest_call) != latest_call:
+                found |= {call, index}
+            else:
+                latest, latest_call = digests, texts.get(call, "")
     return found
 
 
@@ -124,6 +133,7 @@ def _replaced(
     taken: set[int] = set()
     for index, (_, entered) in _spans(session).items():
         named = _SAVED_ID.findall(texts.get(index, "")) if index not in follow_ups else []
+        swaps = []
         for identity in dict.fromkeys(named):
             tool, call_id = session.items[index].tool, session.items[index].call_id
             # A subagent's report that quotes a digest stands for no original.
@@ -135,7 +145,25 @@ def _replaced(
                     for n in numbers
                 )
                 taken.add(number)
-                yield _swap(number, index, records[number], _sent(records[number], session.agent))
+                sent = _sent(records[number], session.agent)
+                swaps.append(_swap(number, index, records[number], sent))
+        yield from _under_one_cap(swaps, session.items[index].estimate, records, session.agent)
+
+
+def _under_one_cap(
+    swaps: list[Swap], size: int, records: list[Replaced], agent: str
+) -> Iterator[Swap]:
+    """A script may print several results, or one twice. The client's cap is on all of it."""
+    for swap in swaps:
+        record = records[swap.record]
+        if record.sent_tokens is None and agent != "claude-code":
+            cap = caps.HEAD_AND_TAIL_CHARS * swap.original
+            cap //= max(1, record.chars, record.structured_chars)
+            growth = min(swap.sent - swap.digest, max(0, cap - size))
+            size += growth
+            yield swap._replace(sent=swap.digest + growth)
+        else:
+            yield swap
 
 
 def _observed(session: Session, numbers: list[int], records: list[Replaced]) -> Iterator[Swap]:

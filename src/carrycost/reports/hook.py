@@ -80,7 +80,7 @@ def print_hook_savings(out: Terminal, savings: HookSavings) -> None:
     if savings.unmatched:
         out.say(
             f"Not in these logs: {counted(savings.unmatched, 'recorded result')}. They are from "
-            "other sessions, or the client ignored the hook (see carrycost hook status)."
+            "other sessions, or the client did not send the digest (see carrycost hook status)."
         )
 
 
