@@ -12,7 +12,7 @@ import carrycost
 from carrycost.cli.root import root
 from tests.contract.runs import json_outputs
 
-_KEYED_BY_DATA = (".files", ".fields", ".types", ".usage_fields", ".skipped", ".unpriced")
+_KEYED_BY_DATA = (".files", ".fields", ".types", ".usage_fields", ".skipped", ".logs")
 
 
 def surface(folder):
@@ -43,7 +43,8 @@ def flag_facts():
 
 
 def python_facts():
-    for package in ("carrycost", *(f"carrycost.{name}" for name in carrycost._PACKAGES)):
+    inner = (*carrycost._PACKAGES, "integrations.langchain")
+    for package in ("carrycost", *(f"carrycost.{name}" for name in inner)):
         module = import_module(package)
         for name in module.__all__:
             yield from _facts(f"python {package}.{name}", getattr(module, name))
