@@ -206,6 +206,14 @@ def test_saving_on_the_history_comes_first_and_a_doubtful_month_says_why(saved, 
     assert caution in advice.notes[0].rpartition(". ")[2]
 
 
+def test_saving_that_rests_on_no_assumption_has_no_range(saved, cli):
+    printed = " ".join(cli("advise", saved(*history(needless_hour))).stdout.split())
+
+    # Three sessions write 25,600 tokens each, at $3.75 instead of $6 a million.
+    assert "Saves $0.17, " in printed
+    assert "none of 120 requests followed a pause" in printed
+
+
 def test_one_hook_is_installed_once_for_two_tables(saved):
     def two_tables(log):
         return early_table(log.step(table(700), arguments={"command": "cat users.csv"}))

@@ -60,7 +60,8 @@ def print_advice(advice: Advice, whatif_command: Callable[[Recommendation], str]
 
 
 def _print_row(out: Terminal, row: Recommendation) -> None:
-    saves = f"{money(row.saving)} ({money(row.saving_low)} to {money(row.saving_high)})"
+    low, high = money(row.saving_low), money(row.saving_high)
+    saves = money(row.saving) + f" ({low} to {high})" * (low != high)
     monthly = f"{money(row.monthly_saving)} a month"
     _labelled(out, "Saves", f"{saves}, {percent(row.share)} of the bill; {monthly}.")
     _labelled(out, "Evidence", row.evidence)

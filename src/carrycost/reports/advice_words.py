@@ -136,8 +136,9 @@ def _ttl_evidence(candidate: Candidate, facts: Facts) -> str:
     if not _is_cached(facts):
         return f"Most of the {requests} neither read nor wrote a cache."
     if candidate.levers.ttl in _SHORT_TTLS:
+        few = f"only {paused:,}" if (paused := facts.pauses.total()) else "none"
         return (
-            f"A longer TTL makes every write dearer, and only {facts.pauses.total():,} of "
+            f"A longer TTL makes every write dearer, and {few} of "
             f"{requests} followed a pause of over 5 minutes."
         )
     return f"{_pauses(facts, long=candidate.levers.ttl != '1h')}."

@@ -29,7 +29,7 @@ def report_html(overview: Overview) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(money=money, percent=percent, tokens=tokens)
+    environment.filters.update(money=money, percent=percent)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     profile, priced = overview.profile, overview.profile.totals.cost is not None
     page = environment.from_string(template).render(

@@ -12,7 +12,8 @@ function add(parent, tag, attributes = {}, text = null) {
   return parent.appendChild(element);
 }
 
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const compact = (value) => short.format(value).replace("K", "k");
 const whole = new Intl.NumberFormat("en");
 
 function roundStep(span, count) {
@@ -30,7 +31,7 @@ function frame(svg, height, columns, peak, unit) {
   svg.setAttribute("height", height);
   for (let value = 0; value <= ceiling * 1.001; value += step) {
     add(svg, "line", { class: "grid", x1: left, x2: width, y1: y(value), y2: y(value) });
-    add(svg, "text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, unit + compact.format(value));
+    add(svg, "text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, unit + compact(value));
   }
   return { x, y, width, bottom };
 }
@@ -123,7 +124,7 @@ function drawThread() {
   }
   for (const [box, name] of tags) add(svg, "text", { class: "tag", x: box.x + 6, y: box.y + box.height / 2 + 4 }, name);
   stops.forEach((stop, index) => {
-    stop.text = `${thread.sources[index].name}: ${compact.format(stop.area)} amplified tokens in this thread`;
+    stop.text = `${thread.sources[index].name}: ${compact(stop.area)} amplified tokens in this thread`;
   });
   stops.sort((one, other) => other.area - one.area);
   for (const { request, compaction, text } of thread.marks) {
