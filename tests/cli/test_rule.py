@@ -75,3 +75,12 @@ def test_refusal_changes_nothing(cli, home, content, flags, message):
     result = cli("rule", *flags, "--write")
     assert (result.exit_code, file.read_text()) == (2, content)
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("arguments", [["--sample"], ["--before", "900", "--after", "90"]])
+def test_huge_sample_or_rule_file_is_refused(cli, home, arguments):
+    with (home / "huge.md").open("wb") as file:
+        file.truncate(2**28 + 1)
+    result = cli("rule", *arguments, "huge.md")
+    assert result.exit_code == 2
+    assert "MiB, which is the limit here" in result.stderr

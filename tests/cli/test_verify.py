@@ -207,3 +207,8 @@ def test_bad_usage(cli, logs, digested, arguments, message):
     result = cli("verify", *arguments)
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_very_long_command_beside_a_digest_is_not_a_use_of_it(logs, digested):
+    later(bash(f"carrycost digest {'a' * 100_000}", digested)).save(logs)
+    assert verify(logs).adoption is None

@@ -114,3 +114,21 @@ def test_condition_is_never_evaluated(home):
 def test_bad_query_names_the_remedy(query, message):
     with pytest.raises(InputError, match=message):
         ask(**query)
+
+
+def test_limit_with_highest_keeps_the_highest_and_not_the_latest():
+    rows = [order | {"amount": 100 - n} for n, order in enumerate(orders())]
+    assert listed(ask(delimited(rows), highest="amount", limit=3)) == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("sign", "matched"), [("=", 3), ("!=", 57), ("<", 3), ("<=", 6), (">", 54), (">=", 57)]
+)
+def test_date_in_a_condition_stands_for_its_whole_day(sign, matched):
+    assert ask(delimited(orders()), where=(f"created_at{sign}2026-11-02",)).matched == matched
+
+
+@pytest.mark.parametrize("field", ["time", "created_at"])
+def test_group_by_week(field):
+    text = ask(delimited(orders()), group_by=f"{field}:week").text  # 1 November is a Sunday
+    assert "2026-W47 | 15\n2026-W46 | 21\n2026-W45 | 21\n2026-W44 | 3\n" in text

@@ -138,3 +138,22 @@ def test_drill_down_into_lines(query, matched, line):
 def test_lines_have_no_fields():
     with pytest.raises(InputError, match="lines but no fields; use --grep"):
         digest(app_log(), query=Query(where=("level=ERROR",)))
+
+
+@pytest.mark.parametrize(
+    "finding",
+    [
+        "a.c:{n}:20: {level}: unused variable ‘{name}’\n  {n:3} | int {name};\n      |     ^~\n",
+        "{level}: unused variable: `{name}`\n --> a.rs:{n}:9\n  |\n{n} | let {name};\n  |   ^\n\n",
+    ],
+    ids=["gcc", "cargo"],
+)
+def test_compilers_one_error_stands_out_among_its_warnings(finding):
+    names = [a + b for a in "ghijklmn" for b in "opqrstuv"]
+    text = "".join(
+        finding.format(n=n, name=name, level="error" if n == 20 else "warning")
+        for n, name in enumerate(names, 1)
+    )
+    made = digest(text).text
+    assert "Errors and failures: 1 line of 1 kind\nWarnings: 63 lines of 1 kind" in made
+    assert f" {names[19]};" in made

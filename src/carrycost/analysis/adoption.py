@@ -25,7 +25,7 @@ from carrycost.readers.reader import Call
 _FOOTER_CHARS = 600
 _SAVED_NAME = re.compile(r"\b[0-9a-f]{16}\.txt\b")
 _FOOTER = re.compile(rf"^Full data: {DIGEST} ('[^']*'|\"[^\"]*\"|\S+)", re.MULTILINE)
-_WRAPPER = re.compile(r"\S*carrycost digest\b[^;&|\n]*? -- ")
+_WRAPPER = re.compile(r"(?<!\S)\S{0,500}carrycost digest\b[^;&|\n]{0,500}? -- ")
 
 
 class Adoption(Struct, frozen=True):

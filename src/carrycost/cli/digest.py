@@ -52,11 +52,13 @@ def _cap_option(name: str, text: str, default: int) -> Callable[[Handler], Handl
 @click.option(
     "--where", metavar="FIELD=VALUE", multiple=True, help="Also != < <= > >=. May be repeated."
 )
-@click.option("--limit", type=int, metavar="N", help="Only the latest N matching records.")
+@click.option("--limit", type=int, metavar="N", help="Only the latest N matches, or the N highest.")
 @click.option("--rows", metavar="A:B", help="List these records, counting from 1.")
 @click.option("--record", type=int, metavar="N", help="Print this record in full.")
 @click.option("--fields", metavar="A,B", multiple=True, help="Show and summarise only these.")
-@click.option("--group-by", metavar="FIELD", help="Count by a field, or by time:day, time:month.")
+@click.option(
+    "--group-by", metavar="FIELD", help="Count by a field, or by time:day, :week, :month."
+)
 @click.option("--sum", metavar="FIELD", help="Add this field up, in each group if there are any.")
 @click.option("--highest", metavar="FIELD", help="List the records in which this field is highest.")
 @click.option("--time-field", metavar="FIELD", help="The time; or YEAR,MONTH,DAY; or DATE,TIME.")
@@ -67,6 +69,7 @@ def _cap_option(name: str, text: str, default: int) -> Callable[[Handler], Handl
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"], False), help="For 01/02/2026.")
 @click.option("--decimal", type=click.Choice(["point", "comma"], False), help="For 1,234.")
 @click.option("--delimiter", metavar="CHAR|tab", help="Read a table with this between its cells.")
+@click.option("--at", metavar="PATH", help="The part of a JSON object to read: data.users.")
 @click.option("--encoding", default="utf-8", show_default=True, help="The input's encoding.")
 @json_option
 def command(file: str | None, as_json: bool, **flags: Any) -> None:
@@ -126,6 +129,7 @@ def _options(flags: dict[str, Any]) -> "Options":
         date_order=flags["date_order"],
         decimal=flags["decimal"],
         delimiter="\t" if flags["delimiter"] in ("tab", "\\t") else flags["delimiter"],
+        at=flags["at"],
     )
     return Options(
         cap("max_chars", settings.max_chars),

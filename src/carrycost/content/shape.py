@@ -72,6 +72,8 @@ def recognise(body: str, *, min_rows: int = MIN_ROWS, min_columns: int = 3) -> V
     if is_digest(body):
         return Verdict(None, "Not bulk: it is a digest already.")
     json = find_json(body)
+    if json and json.keyed_by == "name":
+        return Verdict(None, "Not bulk: JSON keyed by name, which may be configuration.")
     if json and json.sampled >= min_rows and json.objects > json.sampled / 2:
         return _json_verdict(json)
     if json and json.sampled >= 1 and not body[: json.start].strip():
@@ -113,6 +115,8 @@ def _json_verdict(json: JsonLayout) -> Verdict:
     if not json.is_array:
         return Verdict("json_lines", f"JSON Lines: {counts} values are objects.", json=json)
     place = f" under {json.path!r}" if json.path else ""
+    if json.keyed_by:
+        return Verdict("json_array", f"JSON keyed by id{place}: its members are alike.", json=json)
     return Verdict("json_array", f"A JSON array{place}: {counts} elements are objects.", json=json)
 
 

@@ -94,7 +94,7 @@ def aligned_spans(header: str, rows: list[str]) -> list[Span]:
     """Return the columns: between two labels there is a cut where nearly every row is blank."""
     labels = [word.span() for word in _WORD.finditer(by_width(header))]
     rows = [by_width(row) for row in rows]
-    cuts = []
+    cuts, every_cut, is_pushed = [], [], False
     for (_, left), (right, _) in pairwise(labels):
         blanks = {
             place: sum(not row[place : place + 1].strip() for row in rows)
@@ -102,8 +102,12 @@ def aligned_spans(header: str, rows: list[str]) -> list[Span]:
         }
         place = max(blanks, key=blanks.__getitem__)
         has_cells = right - left > 1 or any(row[right : right + 8].strip() for row in rows)
-        if blanks[place] >= _GAP_SHARE * len(rows) and has_cells:
+        every_cut.append(place)
+        if is_cut := blanks[place] >= _GAP_SHARE * len(rows) and has_cells:
             cuts.append(place)
+        is_pushed |= blanks[place] < len(rows) and (is_cut or right - left > 1)
+    if is_pushed and all(len(row.split()) >= len(labels) for row in rows):
+        cuts = every_cut  # as ps does: wide numbers push the rest, and every label is a column
     return list(zip([0, *cuts], [*cuts, None], strict=True))
 
 

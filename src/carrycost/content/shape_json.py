@@ -1,27 +1,20 @@
-"""Find the records in JSON: an array, an array inside an object, or one object after another.
+"""Find the records in JSON: an array, a list inside an object, or one object after another."""
 
-Values are decoded one at a time, so a text that is cut off yields all that is whole. Numbers
-stay as they were written.
-"""
-
-import json
 import re
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-decode = json.JSONDecoder(
-    parse_float=str, parse_int=str, parse_constant=str, strict=False
-).raw_decode
+from carrycost.content.printable import one_line
+from carrycost.content.shape_json_members import Collection, Members
+from carrycost.content.shape_json_values import Values, decode, skip_gap
+from carrycost.errors import InputError
 
 _START = re.compile(r"^[ \t]*(?:\[\s*+[\[{]|\{\s*+\")", re.MULTILINE)
-_COLUMNS = re.compile("col|field|header|meta", re.IGNORECASE)
-_GAP = re.compile(r"[\s,:]*")
 _PREAMBLE_LINES = 3  # a warning or a command's echo may stand above the data
 _PREAMBLE_CHARS = 1000
-_WRAPPER_DEPTH = 6  # GraphQL answers hold their nodes five objects down
 _SAMPLE = 20
-_LABELS = 500
+_LISTED_PATHS = 20
+_ERROR_CHARS = 200
 _MOST_OF_TEXT = 0.5
 
 
@@ -34,35 +27,8 @@ class JsonLayout(NamedTuple):
     wrapper: tuple[tuple[str, Any], ...] = ()  # what else the wrapping object holds
     outer: tuple[int, int] | None = None  # where the wrapping object starts and ends
     labels: tuple[tuple[str, ...], ...] = ()  # its short lists of names: columns, perhaps
-
-
-class Values:
-    """The values of the array at `start`, or those that follow one another from `start`.
-
-    After iterating, `end` is where reading stopped and `closed` whether the array ended there.
-    """
-
-    def __init__(self, text: str, start: int, *, is_array: bool) -> None:
-        self._text, self._is_array = text, is_array
-        self.end = start + is_array
-        self.closed = False
-
-    def __iter__(self) -> Iterator[tuple[Any, int, int]]:
-        text = self._text
-        while (start := skip_gap(text, self.end)) < len(text):
-            if self._is_array and text[start] == "]":
-                self.end, self.closed = start + 1, True
-                return
-            try:
-                value, self.end = decode(text, start)
-            except (ValueError, RecursionError):
-                return
-            yield value, start, self.end
-
-
-def skip_gap(text: str, position: int) -> int:
-    gap = _GAP.match(text, position)
-    return gap.end() if gap else position
+    keyed_by: str = ""  # "id" or "name", if an object stands for the array
+    columns: tuple[tuple[str, int], ...] = ()  # arrays of a field each: its name, its start
 
 
 def find_json(text: str) -> JsonLayout | None:
@@ -106,60 +72,62 @@ def _sampled(text: str, start: int, *, is_array: bool) -> JsonLayout:
     return JsonLayout(start, is_array, sum(type(value) is dict for value in values), len(values))
 
 
-def _wrapped(text: str, start: int) -> JsonLayout | None:
-    members = _Members(text)
-    end = members.read(start, "", 1)
-    if not members.arrays:
-        return None
-    size, array_start, path, _ = max(members.arrays)
-    if size < _MOST_OF_TEXT * len(text) or text.find('"cell_type"', 0, 200) > 0:  # a notebook
-        return None
-    others = [(name, f"[{count} items]") for _, _, name, count in members.arrays if name != path]
-    return _sampled(text, array_start, is_array=True)._replace(
-        path=path,
-        wrapper=(*members.scalars, *others),
-        outer=(start, end),
-        labels=tuple(members.labels),
+def json_at(text: str, path: str) -> JsonLayout:
+    """Return the layout of the list or object that these keys lead to."""
+    opening = _START.search(text, 0, _PREAMBLE_CHARS)
+    if not opening or text[start := skip_gap(text, opening.start())] != "{":
+        raise InputError("--at chooses among the lists in a JSON object, and this is none")
+    members = Members(text, start)
+    lists = sorted(members.collections, reverse=True)
+    if chosen := next((one for one in lists if one.path == path), None):
+        return _layout(text, start, members, _with_like_columns(text, chosen, lists))
+    if path in members.objects:
+        layout = _sampled(text, members.objects[path], is_array=True)
+        return layout._replace(path=path, outer=(start, members.end), keyed_by="name")
+    known = ", ".join(one_line(one.path, 60) for one in lists[:_LISTED_PATHS] if one.path)
+    raise InputError(
+        f"--at: there is no list or object at {path!r}; the lists are: {known or 'none'}"
     )
 
 
-class _Members:
-    """The arrays and plain values of an object and of the objects inside it."""
+def _wrapped(text: str, start: int) -> JsonLayout | None:
+    members = Members(text, start)
+    if not members.collections or text.find('"cell_type"', 0, 200) > 0:  # a notebook
+        return None
+    chosen = _with_like_columns(text, max(members.collections), members.collections)
+    if sum(one.size for one in chosen) < _MOST_OF_TEXT * len(text):
+        return None
+    return _layout(text, start, members, chosen)
 
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._broken = False
-        self.arrays: list[tuple[int, int, str, int]] = []  # size, start, path, elements
-        self.labels: list[tuple[str, ...]] = []
-        self.scalars: list[tuple[str, Any]] = []
 
-    def read(self, start: int, prefix: str, depth: int) -> int:
-        text, position = self._text, start + 1
-        while not self._broken and (position := skip_gap(text, position)) < len(text):
-            if text[position] == "}":
-                return position + 1
-            try:
-                key, position = decode(text, position)
-                position = self._member(skip_gap(text, position), f"{prefix}{key}", depth)
-            except (ValueError, RecursionError):
-                self._broken = True
-        return position
+def _with_like_columns(text: str, chosen: Collection, lists: list[Collection]) -> list[Collection]:
+    """Arrays of plain values, side by side and of one length, are the columns of a table."""
 
-    def _member(self, start: int, path: str, depth: int) -> int:
-        if self._text.startswith("[", start):
-            values = Values(self._text, start, is_array=True)
-            rest = iter(values)
-            names = [v.get("name") if type(v) is dict else v for v, _, _ in islice(rest, _LABELS)]
-            count = len(names) + sum(1 for _ in rest)
-            if _COLUMNS.search(path) and all(type(name) is str for name in names):
-                self.labels.append(tuple(map(str, names)))
-            self._broken = not values.closed
-            end = values.end if values.closed else len(self._text)
-            self.arrays.append((end - start, start, path, count))
-            return end
-        if self._text.startswith("{", start) and depth < _WRAPPER_DEPTH:
-            return self.read(start, path + ".", depth + 1)
-        value, end = decode(self._text, start)
-        if type(value) is not dict:
-            self.scalars.append((path, value))
-        return end
+    def is_column(one: Collection) -> bool:
+        is_plain = not one.keyed_by and not text.startswith(
+            ("{", "["), skip_gap(text, one.start + 1)
+        )
+        is_beside = one.path.rpartition(".")[0] == chosen.path.rpartition(".")[0]
+        return is_plain and is_beside and one.length == chosen.length
+
+    return list(filter(is_column, lists)) if is_column(chosen) else [chosen]
+
+
+def _layout(text: str, start: int, members: Members, chosen: list[Collection]) -> JsonLayout:
+    first, taken = chosen[0], set(chosen)
+    others = [(one.path, _in_brief(text, one)) for one in members.collections if one not in taken]
+    columns = sorted(chosen, key=lambda one: one.start) if len(chosen) > 1 else []
+    return _sampled(text, first.start, is_array=True)._replace(
+        path=first.path.rpartition(".")[0] if columns else first.path,
+        wrapper=(*members.scalars, *others),
+        outer=(start, members.end),
+        labels=tuple(members.labels),
+        keyed_by=first.keyed_by,
+        columns=tuple((one.path.rpartition(".")[2], one.start) for one in columns),
+    )
+
+
+def _in_brief(text: str, one: Collection) -> str:
+    if one.length and "error" in one.path.lower():
+        return text[one.start : one.start + min(one.size, _ERROR_CHARS)]
+    return f"[{one.length} items]"

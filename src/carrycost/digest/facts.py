@@ -5,13 +5,14 @@ from decimal import Context, Decimal
 from typing import NamedTuple
 
 from carrycost.content.printable import one_line
-from carrycost.digest import names, spelling
+from carrycost.digest import names
+from carrycost.digest.column import Column
 from carrycost.digest.numbers import EXACT, plain
 from carrycost.digest.page import clip, counted
 from carrycost.digest.result import FieldSummary
 from carrycost.digest.schema import Schema
 from carrycost.digest.selection import Row
-from carrycost.digest.tally import Column, Tally
+from carrycost.digest.tally import Tally
 
 _TOP_VALUES = 5
 _ALL_VALUES = 12  # a field with no more than these lists them all
@@ -34,18 +35,6 @@ def time_line(schema: Schema, tally: Tally) -> str | None:
     undated = f"; {tally.undated} without a readable time" * bool(tally.undated)
     name = one_line("+".join(schema.time), 80)
     return f"Time ({name}): {tally.first.text} to {tally.last.text}{undated}"
-
-
-def doubts(tally: Tally) -> Iterator[str]:
-    """Yield what only the user can settle."""
-    for column in tally.columns.values():
-        name, counts = one_line(column.name, 60), column.counts
-        if column.field.doubt:
-            yield f"{name}: {column.field.doubt}"
-        elif counts and column.field.kind == "text" and (twins := spelling.near_twins(counts)):
-            listed = " and ".join(repr(clip(twin, 30)) for twin in twins[:3])
-            together = sum(counts[twin] for twin in twins)
-            yield f"{name}: {listed} are counted apart; together they are {together}"
 
 
 def alert_lines(schema: Schema, tally: Tally) -> Iterator[str]:
@@ -135,9 +124,11 @@ def _figures(column: Column, schema: Schema, tally: Tally, top: int) -> str:
         span = "" if few else f"{_as_id(column.lowest, column)} to {_as_id(column.highest, column)}"
         parts = [span, _breakdown(column, top) if repeats or column.name == schema.author else ""]
     else:
-        values = f"values {_breakdown(column, top)}" if few and varies else ""
+        values = (
+            f"values {_breakdown(column, top)}" if few and varies and not column.is_mixed else ""
+        )
         parts = [_amounts(column, schema, tally), values]
-    if kind != "text" and (unread := column.values - column.read):
+    if kind != "text" and (unread := column.values - column.read - column.values_in_other_units):
         parts.append(f"{unread} not read as {'times' if kind == 'time' else 'numbers'}")
     if empty := tally.matched - column.filled:
         parts.append(f"{empty} empty")
@@ -158,6 +149,8 @@ def _breakdown(column: Column, top: int) -> str:
 
 def _amounts(column: Column, schema: Schema, tally: Tally) -> str:
     unit = column.field.style.unit
+    if len(column.by_currency) > 1:
+        return f"sum by {one_line(schema.currency or '', 60)}: {_sums(column.by_currency)}"
     mean = EXACT.divide(column.sum, column.read)
     mean = mean.to_integral_value() if abs(mean) >= 10**5 else _MEAN.plus(mean)
     is_share = unit == "%" and column.name not in schema.amounts
@@ -165,7 +158,14 @@ def _amounts(column: Column, schema: Schema, tally: Tally) -> str:
     line += f"mean {plain(mean)}, min {plain(column.lowest)}, max {plain(column.highest)}"
     if column.peak and column.lowest != column.highest:
         line += f" at {_label(column.peak, schema, tally)}"
+    if column.in_other_units:
+        line += f"; in other units, sum {_sums(column.in_other_units)}"
     return line
+
+
+def _sums(sums: dict[str, Decimal]) -> str:
+    listed = [f"{clip(unit, 12)} {plain(sums[unit])}" for unit in sorted(sums)[:_ALL_VALUES]]
+    return ", ".join(listed) + f" and {len(sums) - len(listed)} more" * (len(sums) > len(listed))
 
 
 def _label(row: Row, schema: Schema, tally: Tally, limit: int = _LABEL_CHARS) -> str:
@@ -198,5 +198,5 @@ def field_summary(column: Column, tally: Tally) -> FieldSummary:
         tuple(commonest),
         lowest,
         highest,
-        column.sum if kind == "number" and column.read else None,
+        column.sum if kind == "number" and column.read and not column.is_mixed else None,
     )

@@ -7,7 +7,8 @@ from itertools import islice
 from typing import Any
 
 from carrycost.content.printable import one_line
-from carrycost.content.shape_json import JsonLayout, Values, decode, find_json, skip_gap
+from carrycost.content.shape_json import JsonLayout, find_json
+from carrycost.content.shape_json_values import KEY, Values, decode, skip_gap
 from carrycost.digest.header import field_names, is_header
 from carrycost.digest.paste import Paste
 from carrycost.digest.records import SEPARATOR, Record, Records
@@ -15,31 +16,35 @@ from carrycost.digest.records import SEPARATOR, Record, Records
 _DEEPEST = 12
 _TOP_ROWS = 30
 _PAGING = re.compile(
-    r"next|prev|cursor|token|more|total|page|offset|limit|count|after|continu|complete|truncated"
+    r"next|prev|cursor|token|more|total|(?<!home)page|offset|limit|count|after|continu|complete|truncated"
     r"|start_?at|max_?results",
     re.I,
 )
 _CURSOR = re.compile(r"next|cursor|token|after|continu", re.I)
 _ANOTHER_PAGE = re.compile(r"\[\s*+[{\]]")
+_LONG_LIST = re.compile(r"=\[\d\d+ items]")
 _CURSOR_CHARS = 2000  # a cursor is useless once cut
 _WRAPPER_KEYS = 12
 _SPACE_OUTSIDE_STRINGS = r'("(?:[^"\\]++|\\.)*+")|\s+'
 
 
 class JsonRecords(Records):
-    def __init__(self, paste: Paste, layout: JsonLayout) -> None:
+    def __init__(self, paste: Paste, layout: JsonLayout, *, is_final: bool) -> None:
+        """Unless `is_final`, the layout was found in the paste's head alone."""
         super().__init__()
         self._paste, self._layout = paste, layout
         self._line_by_line = not layout.is_array and _starts_with_whole_line(paste.head, layout)
         self._text = "" if self._line_by_line else paste.body()
-        if layout.outer and len(self._text) > len(paste.head):
+        if layout.outer and not is_final and len(self._text) > len(paste.head):
             self._layout = find_json(self._text) or layout
         start = (self._layout.outer or (layout.start,))[0]
         if above := one_line(paste.head[:start], 200):
             self.context.append(f"Above the data: {above}")
         self.context += _wrapper_lines(self._layout)
         self._header_rows = 0
-        if layout.objects <= layout.sampled / 2:
+        if self._layout.columns:
+            self.header = field_names(name for name, _ in self._layout.columns)
+        elif layout.objects <= layout.sampled / 2:
             self._name_the_columns()
 
     def _name_the_columns(self) -> None:
@@ -63,18 +68,31 @@ class JsonRecords(Records):
             yield record
 
     def in_full(self, number: int, record: Record) -> str:
+        if self._layout.columns:
+            return super().in_full(number, record)
         _, text, start, end = next(
             islice(self._values(Counter()), number - 1 + self._header_rows, None)
         )
         return re.sub(_SPACE_OUTSIDE_STRINGS, r"\1", text[start:end])
 
     def _values(self, odd: Counter[str]) -> Iterator[tuple[Any, str, int, int]]:
+        if columns := self._layout.columns:
+            arrays = (Values(self._text, start, is_array=True) for _, start in columns)
+            return (([cell[0] for cell in row], "", 0, 0) for row in zip(*arrays, strict=True))
         return self._of_lines(odd) if self._line_by_line else self._of_text()
 
     def _of_lines(self, odd: Counter[str]) -> Iterator[tuple[Any, str, int, int]]:
         broken = False
         for line in self._paste.lines():
             if line.isspace():
+                continue
+            try:
+                value, end = decode(line)
+            except (ValueError, RecursionError):
+                value, end = None, 0
+            if type(value) is dict and not line[end:].strip():
+                broken = False
+                yield value, line, 0, end
                 continue
             values = Values(line, 0, is_array=False)
             found = [(value, line, a, b) for value, a, b in values if type(value) is dict]
@@ -121,11 +139,17 @@ def _wrapper_lines(layout: JsonLayout) -> list[str]:
         shown = one_line(text, _CURSOR_CHARS if _CURSOR.search(path) else 80) or '""'
         (paging if _PAGING.search(path) else others).append(f"{one_line(path, 60)}={shown}")
     lines = [f"Paging: {', '.join(paging[:_WRAPPER_KEYS])}"] if paging else []
-    if layout.path:
-        more = len(others[_WRAPPER_KEYS:]) + len(paging[_WRAPPER_KEYS:])
-        beside = ", ".join(others[:_WRAPPER_KEYS] + [f"{more} more keys"] * bool(more))
+    if layout.keyed_by:
+        lines.append(f"Each record is a member of an object; {KEY} is its name.")
+    if layout.path or others:
+        rest = others[_WRAPPER_KEYS:] + paging[_WRAPPER_KEYS:]
+        under = ", ".join(dict.fromkeys(re.split(r"[.=]", one, maxsplit=1)[0] for one in rest))
+        more = f"{len(rest)} more keys in {one_line(under, 300)}"
+        beside = ", ".join(others[:_WRAPPER_KEYS] + [more] * bool(rest))
         lines.append(
-            f"Records at: {one_line(layout.path, 80)}" + f"; beside them {beside}" * bool(beside)
+            f"Records at: {one_line(layout.path, 80) or 'the top'}"
+            + f"; beside them {beside}" * bool(beside)
+            + "; --at PATH reads another part" * bool(rest or _LONG_LIST.search(beside))
         )
     return lines
 

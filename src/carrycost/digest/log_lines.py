@@ -24,6 +24,10 @@ _LOG_LINE = re.compile(
     r"|npm (?:warn|WARN|ERR|error|http)|Requirement already|Get:\d|#\d+ |\[ *\d+(?:%|/\d+)\]"
     r"|\S+ (?:PASSED|FAILED|SKIPPED)\b|.{0,200} \.\.\. (?:ok|FAIL|FAILED|ERROR)$"
 )
+# A compiler's message, the mark below the source that it quotes, and that source.
+_FINDING = re.compile(r"(?:[^\s:]+:\d+:\d+: (?:fatal )?)?(?:warning|error)(?:\[\w+\])?: ")
+_CARET = re.compile(r" +\| +[~^-]")
+_GUTTER = re.compile(r" *+(?:\d++ \||--> )")
 _STAMPED_CELL = re.compile(r"\t\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ")
 _TEST_RUN = re.compile(
     r"^(?:=+ test session starts|Ran \d+ tests? in|test result: |Tests?: +\d+ \w+|--- FAIL: "
@@ -36,7 +40,9 @@ _CODE_OR_PROSE = re.compile(
     r"|.*? :?= |.*?\| +\d+ [+-]|(?:[^\d ]++ ){4}\D++$|(?:[^\W\d]+,? ){9}"  # words, with no figures
 )
 _VARYING = re.compile(r"\b[0-9a-fA-F-]{8,}+\b(?<=[0-9a-f])|\d++(?:[.:,]\d++)*+")
-_NAMES = re.compile(r"\"[^\"]*+\"|'[^']*+'|(?<![^\s=(])[^\s/=(]*+/\S++|\b[Tt]est\w++\S*+")
+_NAMES = re.compile(
+    r"\"[^\"]*+\"|'[^']*+'|‘[^‘’]*+’|`[^`]*+`|(?<![^\s=(])[^\s/=(]*+/\S++|\b[Tt]est\w++\S*+"
+)
 
 
 def is_log(body: str) -> bool:
@@ -49,6 +55,9 @@ def is_log(body: str) -> bool:
         return False
     marked = sum(_LOG_LINE.match(line) is not None for line in lines)
     stack = sum(line.lstrip().startswith(("at ", 'File "')) for line in lines)
+    findings = sum(_FINDING.match(line) is not None for line in lines)
+    if findings >= max(5, 0.08 * len(lines)) and any(map(_CARET.match, lines)):
+        return True
     if marked >= 0.4 * (len(lines) - stack) > 0:
         return True
     if _TEST_RUN.search(sample, 0, 300) or _TEST_RUN.search(sample, max(0, len(sample) - 600)):
@@ -62,6 +71,10 @@ def is_log_in_columns(body: str) -> bool:
     """Whether a TSV is a log with a job's name in front of each line, as `gh run view` prints."""
     lines = body[:_SAMPLE_CHARS].splitlines()
     return sum(_STAMPED_CELL.search(line) is not None for line in lines) > len(lines) / 2
+
+
+def quotes_source(line: str) -> bool:
+    return _GUTTER.match(line) is not None
 
 
 def line_pattern(line: str, *, keep_names: bool) -> str:

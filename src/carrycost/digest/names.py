@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from carrycost.digest.numbers import CURRENCY_CODES
+
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|#")
 
 
@@ -35,7 +37,7 @@ _NO_AMOUNT = frozenset(
     + _listed(
         "day date week quarter hour code zip zipcode postcode postal plz phone tel fax port status "
         "version index idx rank line page lat latitude lon lng longitude level priority type "
-        "severity seq sequence account fips"
+        "severity seq sequence account fips tag release revision row lineno mode"
     )
 )
 _AMOUNT = frozenset(
@@ -44,6 +46,13 @@ _AMOUNT = frozenset(
         "duration latency ms seconds tokens units weight balance"
     )
 )
+_MONEY = frozenset(
+    _listed(
+        "amount total subtotal price cost revenue sales value balance fee tax net gross refunded "
+        "betrag montant importe 金額"
+    )
+)
+_CURRENCY = _listed("currency ccy währung devise moneda 通貨")
 _ID_ENDINGS = _listed("id nummer nr 番号 コード")
 _WORDS_IN_ID = _listed("aid bid valid grid liquid fluid solid acid covid rapid void mid lipid")
 
@@ -81,7 +90,23 @@ def suggests_id(name: str) -> bool:
 
 def suggests_no_amount(name: str) -> bool:
     found = leaf(name)
-    return suggests_id(name) or (found[-1] in _NO_AMOUNT and "per" not in found)
+    is_place = found[-1] in ("column", "col") and not name[-1].isdigit()
+    return is_place or suggests_id(name) or (found[-1] in _NO_AMOUNT and "per" not in found)
+
+
+def is_unnamed(name: str) -> bool:
+    return name == "_key" or (name.startswith("column") and name[6:].isdigit())
+
+
+def is_currency(name: str) -> bool:
+    return " ".join(word for word in leaf(name) if word not in ("code", "iso")) in _CURRENCY
+
+
+def suggests_money(name: str) -> bool:
+    """Whether this is an amount in the record's own currency, which amount_usd is not."""
+    found = leaf(name)
+    is_converted = any(word.upper() in CURRENCY_CODES for word in found)
+    return not _MONEY.isdisjoint(found) and not is_converted and "count" not in found
 
 
 def suggests_amount(name: str) -> bool:

@@ -11,11 +11,18 @@ from unicodedata import normalize
 EXACT = Context(prec=400)  # holds any sum of the numbers that the patterns below admit
 MISSING = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "nil", "-", "--", "—", "?", "\\n"})
 
+CURRENCY_CODES = (
+    "USD", "EUR", "GBP", "JPY", "CHF", "CAD", "AUD", "NZD", "CNY", "INR", "KRW", "SEK", "NOK",
+    "DKK", "PLN", "CZK", "BRL", "MXN", "SGD", "HKD", "ZAR",
+)  # fmt: skip
+
+_UNIT = "|".join([r"(?:R|US|C|A)?\$|[€£¥₹₩₽₺]|kr\.?|zł|Kč", *CURRENCY_CODES])
 _PLAIN = r"-?\d{1,40}+(?:\.\d{1,40}+)?+(?:[eE][-+]?\d\d?+)?+"
 _ALL_PLAIN = re.compile(rf"(?:{_PLAIN}\n)*+", re.ASCII)
 _DRESSED = re.compile(
-    r"(\(?)([-+−]?)([$€£¥₹]?) ?([-−]?)([.,]?\d[\d.,'’ ]{0,60}?(?:[eE][-+]?\d\d?)?)"
-    r"\s?([$€£¥₹%円]?)(\)?)",
+    rf"(\(?)([-+−]?)({_UNIT}|) ?([-−]?)(\(?)"
+    r"([.,]?\d[\d.,'’ ]{0,60}?(?:[eE][-+]?\d\d?)?)(-?)"
+    rf"\s?({_UNIT}|[%円元]|ms|)(\)?)",
     re.ASCII,
 )
 _NUMERIC_SHARE = 0.8
@@ -61,10 +68,16 @@ def _undress(text: str) -> tuple[str, str, str] | None:
     """Return the sign, the digits and the unit."""
     if not (match := _DRESSED.fullmatch(text if text.isascii() else normalize("NFKC", text))):
         return None
-    opened, sign, before, inner_sign, digits, after, closed = match.groups()
-    if bool(opened) != bool(closed):
+    opened, sign, before, inner_sign, inner_opened, digits, late_sign, after, closed = (
+        match.groups()
+    )
+    if len(opened + inner_opened) != len(closed):
         return None
-    return "-" * bool(opened or inner_sign or sign.strip("+")), digits.strip(), before or after
+    return (
+        "-" * bool(closed or inner_sign or late_sign or sign.strip("+")),
+        digits.strip(),
+        before or after,
+    )
 
 
 def _readings(text: str) -> list[str]:

@@ -13,12 +13,14 @@ from carrycost.digest.options import Request, pattern, row_range
 from carrycost.digest.page import Page, clip, counted
 from carrycost.digest.paste import Paste
 from carrycost.digest.result import MARK, Digest
-from carrycost.digest.times import Moment, Window
+from carrycost.digest.times import Moment
+from carrycost.digest.window import Window
 from carrycost.errors import InputError
 
 FIGURES, LINES = range(2)
 
 _REPEATS_SHOWN = 15
+_QUOTED_LINES = 3
 _FEW_SINGLES = 12
 _DETAIL_SHARE = 0.25  # of the input, for what is neither an error nor the ending
 _DETAIL_FLOOR = 2000
@@ -129,7 +131,7 @@ def _write_summary(page: Page, log: Log, request: Request, input_chars: int) -> 
                 line
                 for line, kind in error.around
                 if kind.gravity in (Gravity.WARNING, Gravity.PLAIN)
-                and kind.alike <= error_lines + 2
+                and (kind.alike <= error_lines + 2 or _is_quoted_by(error, line))
                 and line[1] not in told
             ]
             choose(around, spare)
@@ -138,6 +140,10 @@ def _write_summary(page: Page, log: Log, request: Request, input_chars: int) -> 
     choose((kind.first for kind in repeats[:_REPEATS_SHOWN]), spare)
     choose(singles if len(singles) <= _FEW_SINGLES else (), spare)
     return page.add_list(LINES, _LEGEND, (chosen[number] for number in sorted(chosen)))
+
+
+def _is_quoted_by(error: Kind, line: Line) -> bool:
+    return 0 < line[0] - error.first[0] <= _QUOTED_LINES and log_lines.quotes_source(line[1])
 
 
 def _figures(log: Log, errors: list[Kind], warnings: list[Kind]) -> Iterator[str]:

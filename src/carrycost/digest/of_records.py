@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from itertools import islice
+from operator import attrgetter
 from typing import Any
 
 from carrycost.content.printable import one_line, printable
 from carrycost.digest import facts, names
+from carrycost.digest.doubts import doubts_of
+from carrycost.digest.fields import MOST_FIELDS
 from carrycost.digest.grouping import Groups
 from carrycost.digest.listing import Listing
 from carrycost.digest.options import Request
@@ -13,13 +16,14 @@ from carrycost.digest.page import Page, counted
 from carrycost.digest.paste import Paste
 from carrycost.digest.records import Records, values_of
 from carrycost.digest.result import MARK, Digest
-from carrycost.digest.schema import MOST_FIELDS, Schema
+from carrycost.digest.schema import Schema
 from carrycost.digest.selection import Row, Selection
 from carrycost.digest.tally import Tally
 from carrycost.errors import InputError
 
 CONTEXT, TIME, ALERTS, FIELDS, UNSAID, RECORDS, CLOSING = range(7)
 
+_BY_TIME = attrgetter("instant", "number")
 _FACTS_SHARE = 0.2  # of the input: a small table does not need 6,000 characters of figures
 _FACTS_FLOOR = 1500
 _UNSAID_CHARS = 240
@@ -37,9 +41,9 @@ def digest_records(paste: Paste, records: Records, shape: str, request: Request)
     schema = Schema(records, request.roles, [query.sum] if query.sum else [])
     chosen = [schema.resolve(name, "--fields") for name in query.fields]
     amount = _number_field(schema, query.sum, "--sum")
-    selection = Selection(records, schema, query)
-    groups = Groups(schema, query.group_by, amount) if query.group_by else None
     title, order = _order(schema, request)
+    selection = Selection(records, schema, query, order if query.highest else _BY_TIME)
+    groups = Groups(schema, query.group_by, amount) if query.group_by else None
     tally = Tally(schema, 0 if groups else _rows_to_keep(request), order)
     tally.add(groups.through(selection) if groups else selection)
 
@@ -47,7 +51,9 @@ def digest_records(paste: Paste, records: Records, shape: str, request: Request)
     what = f"{counted(selection.total, 'record')} ({shape})"
     page = Page(paste, request, what, selection.total, tally.matched, partial)
     _write_essentials(page, paste, records, schema, tally)
-    doubts = tuple(islice(facts.doubts(tally), _DOUBTS))
+    doubts = tuple(
+        islice(doubts_of(schema, tally, groups.by if groups and amount else None), _DOUBTS)
+    )
     for doubt in doubts if tally.matched else selection.hints():
         page.add(CONTEXT, f"Note: {doubt}", page.room // 2)
     if groups:
@@ -90,7 +96,7 @@ def _order(schema: Schema, request: Request) -> tuple[str, Callable[[Row], Any]]
         return f"Highest {one_line(name, 60)} first", height
     if request.query.rows:
         return "In order", lambda row: -row.number
-    return "Latest first" if schema.time else "Last first", lambda row: row[:2]
+    return "Latest first" if schema.time else "Last first", _BY_TIME
 
 
 def _write_essentials(

@@ -16,7 +16,7 @@ class Query(NamedTuple):
     since: str | None = None  # a date or time; without an offset, as the records write theirs
     until: str | None = None  # inclusive: a date means its whole day
     grep: str | None = None  # a regular expression, in any letter case, tried on every value
-    limit: int | None = None  # keep only the latest so many of the matching records
+    limit: int | None = None  # keep only the latest (or highest) so many of the matches
     where: tuple[str, ...] = ()  # FIELD=VALUE, or with != < <= > >=; all must hold
     fields: tuple[str, ...] = ()  # show and summarise only these
     rows: str | None = None  # "A:B", both included; either may be left out
@@ -37,6 +37,7 @@ class Roles(NamedTuple):
     date_order: str | None = None  # "dmy" or "mdy", for 01/02/2026
     decimal: str | None = None  # "point" or "comma", for 1,234
     delimiter: str | None = None  # read the text as a table with this between its cells
+    at: str | None = None  # the keys that lead to the records in a JSON object: "data.users"
 
 
 class Request(NamedTuple):

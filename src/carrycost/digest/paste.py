@@ -1,9 +1,15 @@
 """The input of a digest: a text in memory, or a file too large to hold as one."""
 
 import io
+import os
 from collections.abc import Iterator
+from itertools import chain
+from typing import TextIO
 
 from carrycost.content.shape_wrapping import unwrap, without_numbers
+from carrycost.errors import InputError
+
+MAX_WHOLE_BYTES = 256 * 2**20  # of one line, and of a file that cannot be read line by line
 
 _HEAD_CHARS = 4_000_000
 
@@ -21,24 +27,47 @@ class Paste:
     @classmethod
     def from_file(cls, path: str, encoding: str) -> "Paste":
         with open(path, encoding=encoding, errors="replace", newline="") as file:
-            paste = cls(file.read(_HEAD_CHARS) + file.readline())
+            paste = cls(file.read(_HEAD_CHARS) + _line(file))
             if file.read(1):
                 paste._file = path, encoding
         return paste
 
     def original(self) -> str:
+        self._refuse_if_huge()
         return self._start + "".join(self._rest())
 
     def body(self) -> str:
+        self._refuse_if_huge()
         return "".join(self.lines()) if self._file else self.head
 
+    def _refuse_if_huge(self) -> None:
+        if self._file and os.path.getsize(self._file[0]) > MAX_WHOLE_BYTES:
+            raise InputError(
+                f"the input is over {MAX_WHOLE_BYTES // 2**20} MiB, the limit for all but tables, "
+                "JSON Lines and logs; write it as one of those"
+            )
+
     def lines(self) -> Iterator[str]:
-        """Yield the lines with their endings. Each call starts from the top."""
-        yield from io.StringIO(self.head, newline="")
-        yield from map(without_numbers, self._rest()) if self.frame.numbered else self._rest()
+        """Return the lines with their endings. Each call starts from the top."""
+        rest = map(without_numbers, self._rest()) if self.frame.numbered else self._rest()
+        return chain(io.StringIO(self.head, newline=""), rest)
 
     def _rest(self) -> Iterator[str]:
         if self._file:
             with open(self._file[0], encoding=self._file[1], errors="replace", newline="") as file:
                 file.read(len(self._start))
-                yield from file
+                is_huge = os.path.getsize(self._file[0]) > MAX_WHOLE_BYTES
+                yield from iter(lambda: _line(file), "") if is_huge else file
+
+
+def line_too_long() -> InputError:
+    return InputError(
+        f"the input has a line over {MAX_WHOLE_BYTES // 2**20} MiB, which is the limit here; "
+        "write a record to a line"
+    )
+
+
+def _line(file: TextIO) -> str:
+    if len(line := file.readline(MAX_WHOLE_BYTES + 1)) > MAX_WHOLE_BYTES:
+        raise line_too_long()
+    return line

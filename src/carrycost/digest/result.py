@@ -26,7 +26,9 @@ class Digest(NamedTuple):
     """
 
     text: str
-    shape: str | None  # a bulk shape, "log", or "text" for a drill-down into anything else
+    shape: (
+        str | None
+    )  # a bulk shape, "listing", "log", or "text" for a drill-down into anything else
     reason: str
     total: int = 0
     matched: int = 0  # what the filters left

@@ -4,7 +4,9 @@ import heapq
 import operator
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, compress, islice, repeat
+from math import inf
 from typing import Any, NamedTuple
 
 from carrycost.content.printable import one_line
@@ -13,13 +15,13 @@ from carrycost.digest.options import Query, pattern, row_range
 from carrycost.digest.records import Record, Records, values_of
 from carrycost.digest.schema import Schema
 from carrycost.digest.spelling import look
-from carrycost.digest.times import Moment, Window, read_time
+from carrycost.digest.times import Moment, read_time
+from carrycost.digest.window import Window
 from carrycost.errors import InputError
 
 _CONDITION = re.compile(r"(.+?)(!=|<=|>=|==?|<|>)(.*)", re.DOTALL)
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _HINTED_VALUES = 6
-_REMEMBERED_TIMES = 10_000
 
 Test = Callable[[Record], bool]
 
@@ -36,14 +38,18 @@ class Row(NamedTuple):
 class Selection:
     """The rows that match. After iterating, `total` is the number of all records."""
 
-    def __init__(self, records: Records, schema: Schema, query: Query) -> None:
+    def __init__(
+        self, records: Records, schema: Schema, query: Query, rank: Callable[[Row], Any]
+    ) -> None:
+        """`rank` decides which rows a limit keeps."""
+        self._rank = rank
         self._records, self._schema, self._limit = records, schema, query.limit
         self._rows = row_range(query)
         self._tests = [_condition(text, schema) for text in query.where]
         if grep := pattern(query):
             self._tests.append(lambda record: any(map(grep.search, record.values())))
         self._window = Window(query.since, query.until) if query.since or query.until else None
-        if self._window and not (schema.time and any(map(schema.moment, schema.sample))):
+        if self._window and not (schema.time and any(schema.moments(schema.sample))):
             doubts = [f"{name}: {d}" for name in schema.values if (d := schema.field(name).doubt)]
             remedy = doubts[0] if doubts else "name one with --time-field"
             raise InputError(f"--since and --until need a time field, and none was read; {remedy}")
@@ -53,8 +59,8 @@ class Selection:
     def __iter__(self) -> Iterator[Row]:
         if self._limit is None:
             return self._matching()
-        latest = heapq.nlargest(self._limit, (row[:2] for row in self._matching()))
-        kept = {number for _, number in latest}
+        ranked = ((self._rank(row), row.number) for row in self._matching())
+        kept = {number for _, number in heapq.nlargest(self._limit, ranked)}
         return (row for row in self._matching() if row.number in kept)
 
     def hints(self) -> Iterator[str]:
@@ -68,26 +74,34 @@ class Selection:
                 yield f"{one_line(name, 60)} has values such as {listed}"
 
     def _matching(self) -> Iterator[Row]:
-        rows, tests, window, parts = self._rows, self._tests, self._window, self._schema.time
-        moments: dict[tuple[str | None, ...], Moment | None] = {}
-        number = 0
-        for number, record in enumerate(self._records, 1):
-            if (rows and number not in rows) or (tests and not all(t(record) for t in tests)):
-                continue
-            if (key := tuple(map(record.get, parts))) not in moments:
-                if len(moments) > _REMEMBERED_TIMES:
-                    moments.clear()
-                moments[key] = self._schema.moment(record)
-            moment = moments[key]
-            if not window or window.holds(moment):
-                yield Row(moment.instant if moment else float("-inf"), number, moment, record)
-        self.total = number
+        return chain.from_iterable(self._batches())
+
+    def _batches(self) -> Iterator[list[Row]]:
+        rest, total, window = iter(self._records), 0, self._window
+        while records := list(islice(rest, self._schema.batch_size)):
+            numbers: Sequence[int] = range(total + 1, total + 1 + len(records))
+            total += len(records)
+            if self._rows or self._tests:
+                kept = list(map(self._passes, numbers, records))
+                numbers, records = list(compress(numbers, kept)), list(compress(records, kept))
+            moments = self._schema.moments(records)
+            instants = [moment.instant if moment else -inf for moment in moments]
+            parts = zip(instants, numbers, moments, records, strict=True)
+            rows = list(map(tuple.__new__, repeat(Row), parts))  # twice as fast as Row(...)
+            yield [row for row in rows if window.holds(row.moment)] if window else rows
+        self.total = total
+
+    def _passes(self, number: int, record: Record) -> bool:
+        is_wanted = not self._rows or number in self._rows
+        return is_wanted and all(test(record) for test in self._tests)
 
 
 def _condition(text: str, schema: Schema) -> Test:
     if not (match := _CONDITION.fullmatch(text)):
         raise InputError(f"--where is {text!r}; write FIELD=VALUE, or use != < <= > >=")
     name, sign, wanted = schema.resolve(match[1], "--where"), match[2], match[3].strip()
+    if within := _period_test(schema, name, sign, wanted):
+        return within
     if sign in _ORDERINGS:
         holds = _ordering(schema, name, sign, wanted)
         return lambda record: any(map(holds, values_of(record, name)))
@@ -104,20 +118,32 @@ def _condition(text: str, schema: Schema) -> Test:
     return (lambda record: not equals(record)) if sign == "!=" else equals
 
 
+def _period_test(schema: Schema, name: str, sign: str, wanted: str) -> Test | None:
+    """A date stands for its whole day, as it does in --since and --until."""
+    if (field := schema.field(name)).kind != "time":
+        return None
+    own = field.time(wanted)  # as the field writes it
+    bound = own.text if own else wanted
+    if not (own or read_time(wanted) or (len(wanted) == 4 and wanted.isdigit())):
+        if sign in _ORDERINGS:
+            raise InputError(f"--where {name}{sign}{wanted}: {wanted!r} is not a time")
+        return None
+    window = Window(None if sign in ("<=", ">") else bound, None if sign in (">=", "<") else bound)
+
+    def holds(record: Record) -> bool:
+        moments = filter(None, map(field.time, values_of(record, name)))
+        found = any(window.holds(moment) != (sign in ("<", ">")) for moment in moments)
+        return found != (sign == "!=")
+
+    return holds
+
+
 def _ordering(schema: Schema, name: str, sign: str, wanted: str) -> Callable[[str], bool]:
     field = schema.field(name)
-
-    def read(text: str) -> Any:
-        if field.kind == "time":
-            moment = field.time(text) or read_time(text)
-            return moment and moment.instant
-        return field.style.read(text)
-
     if field.kind == "text":
         reason = field.doubt or "it holds neither numbers nor times; use = or --grep"
         raise InputError(f"--where {name}{sign}{wanted}: {reason}")
-    bound = None if field.kind == "time" else NumberStyle("point").read(wanted)
+    read, bound = field.style.read, NumberStyle("point").read(wanted)
     if bound is None and (bound := read(wanted)) is None:
-        kind = "time" if field.kind == "time" else "number"
-        raise InputError(f"--where {name}{sign}{wanted}: {wanted!r} is not a {kind}")
+        raise InputError(f"--where {name}{sign}{wanted}: {wanted!r} is not a number")
     return lambda text: (value := read(text)) is not None and _ORDERINGS[sign](value, bound)

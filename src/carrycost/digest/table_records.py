@@ -1,9 +1,9 @@
-"""Records from tables: delimited, Markdown, boxed and aligned."""
+"""Records from tables: delimited, boxed and aligned."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, pairwise
+from itertools import islice
 
 from carrycost.content import shape_drawn as drawn
 from carrycost.content.printable import one_line
@@ -11,18 +11,17 @@ from carrycost.content.shape_delimited import Grid, split_rows
 from carrycost.digest.header import field_names, is_units_row, table_start
 from carrycost.digest.paste import Paste
 from carrycost.digest.records import Record, Records
+from carrycost.digest.totals import is_summary_row, is_total
 
 _TOP_ROWS = 30
 _SPAN_ROWS = 400
-_TOTAL = re.compile(r"(?:grand )?totals?:?|summe?|gesamt|合計|総計", re.IGNORECASE)
 _TRUNCATED = re.compile(r"\W*(?:\d+ \w+ truncated|truncated \d+|output truncated)", re.IGNORECASE)
 _NO_RECORD = re.compile(r"#|```|\(\d+ rows?\)|\d+ rows? in set")
-_LINK = re.compile(r"\[([^\[\]]*+)\]\(([^\s)]*+)\)")
-_HEADING = re.compile(r"#{1,6} +(.*)")
-_RAGGED = "rows with more or fewer cells than the header"
+TOTALS = "rows of totals, not counted"
+RAGGED = "rows with more or fewer cells than the header"
 
 
-def _record(names: list[str], cells: list[str]) -> Record:
+def row_record(names: list[str], cells: list[str]) -> Record:
     record = dict(zip(names, cells, strict=False))
     if len(cells) > len(names):
         record.update((f"column{n}", c) for n, c in enumerate(cells, 1) if n > len(names))
@@ -42,30 +41,53 @@ class _RowRecords(Records):
 
     def read(self, odd: Counter[str]) -> Iterator[Record]:
         names, width = self.header, len(self.header)
-        held: list[str] = []
+        held: list[str] = []  # the latest row: the last one may be cut, or hold totals
+        record: Record = {}
+        totals: list[str] = []
         after_blank = False
         for cells in self._rows():
-            if not any(cells):
-                after_blank = True
-                continue
-            if not any(islice(cells, 1, None)) and self._is_aside(cells, after_blank):
-                odd["lines of comment, skipped"] += 1
-            elif cells == names:
-                odd["repeats of the header, skipped"] += 1
-            else:
-                if len(cells) < width or any(cells[width:]):
-                    odd[_RAGGED] += 1
-                    if any("\n" in cell for cell in cells):
-                        odd["of these span lines, perhaps from a quote left open"] += 1
-                if held:
-                    yield _record(names, held)
-                held, after_blank = cells, False
-        if held and _TOTAL.fullmatch(next(filter(None, held))):
-            self.remarks = [f"a last row of totals is not counted: {one_line(' '.join(held), 120)}"]
+            is_regular = len(cells) == width > 1 and "" not in cells and cells != names
+            if not is_regular:
+                if not any(cells):
+                    after_blank = True
+                    continue
+                if "" in cells and is_summary_row(cells, held):
+                    odd[TOTALS] += 1
+                    totals = cells
+                    continue
+                if not self._is_irregular_record(cells, after_blank, odd):
+                    continue
+            if record:
+                yield record
+            record = (
+                dict(zip(names, cells, strict=False)) if is_regular else row_record(names, cells)
+            )
+            held, after_blank = cells, False
+        if held and is_total(next(filter(None, held))):
+            odd[TOTALS] += 1
+            totals = held
         elif held and self._drops_last:
             self.remarks = ["the last row may be cut and is not counted"]
         elif held:
-            yield _record(names, held)
+            yield record
+        if totals:
+            count, last = odd.pop(TOTALS), one_line(" ".join(totals), 120)
+            what = "a row of totals is" if count == 1 else f"{count} rows of totals are"
+            self.remarks = [f"{what} not counted{', the last' * (count > 1)}: {last}"]
+
+    def _is_irregular_record(self, cells: list[str], after_blank: bool, odd: Counter[str]) -> bool:
+        width = len(self.header)
+        if not any(islice(cells, 1, None)) and self._is_aside(cells, after_blank):
+            odd["lines of comment, skipped"] += 1
+            return False
+        if cells == self.header:
+            odd["repeats of the header, skipped"] += 1
+            return False
+        if len(cells) < width or any(cells[width:]):
+            odd[RAGGED] += 1
+            if any("\n" in cell for cell in cells):
+                odd["of these span lines, perhaps from a quote left open"] += 1
+        return True
 
     def _is_aside(self, cells: list[str], after_blank: bool) -> bool:
         if _TRUNCATED.match(cells[0]):
@@ -93,8 +115,8 @@ class DelimitedRecords(_RowRecords):
         self._note_title(cell for cells in top[:start] for cell in cells)
 
     def _rows(self) -> Iterator[list[str]]:
-        for cells in islice(split_rows(self._paste.lines(), self._delimiter), self._first, None):
-            yield list(map(str.strip, cells))
+        rows = islice(split_rows(self._paste.lines(), self._delimiter), self._first, None)
+        return ([*map(str.strip, cells)] for cells in rows)
 
 
 class BoxedRecords(_RowRecords):
@@ -173,54 +195,3 @@ class UprightRecords(Records):
                     record[name] = f"{above}\n{(value if found else label).strip()}".strip()
         if record is not None:
             yield record
-
-
-class MarkdownRecords(Records):
-    """The rows of every table. Among several tables, `section` is the heading above a row's."""
-
-    def __init__(self, paste: Paste) -> None:
-        super().__init__()
-        self._paste = paste
-        self._several = sum(map(drawn.is_markdown_rule, paste.head.splitlines())) > 1
-
-    def read(self, odd: Counter[str]) -> Iterator[Record]:
-        names: list[str] = []
-        section = ""
-        for line, below in pairwise(chain(self._paste.lines(), [""])):
-            if "|" not in line:
-                names = []
-                if self._several and (heading := _HEADING.match(line)):
-                    section = heading[1].strip()
-                elif line.strip():
-                    odd["lines outside the tables, skipped"] += 1
-            elif drawn.is_markdown_rule(below):
-                names = field_names(map(_plain, drawn.markdown_cells(line)))
-                self.header = self.header or names
-            elif not names:
-                odd["lines outside the tables, skipped"] += 1
-            elif not drawn.is_markdown_rule(line) and any(cells := drawn.markdown_cells(line)):
-                if len(cells) < len(names) or any(cells[len(names) :]):
-                    odd[_RAGGED] += 1
-                record = _markdown_record(names, cells, section)
-                if _TOTAL.fullmatch(_plain(cells[0])) and "|" not in below:
-                    odd["rows of totals, not counted"] += 1
-                else:
-                    yield record
-
-
-def _markdown_record(names: list[str], cells: list[str], section: str) -> Record:
-    record = _record(names, cells)
-    for name, cell in list(record.items()):
-        if link := _LINK.fullmatch(cell):
-            cell, record[f"{name}.url"] = link[1] or link[2], link[2]
-        record[name] = _plain(cell)
-    if section:
-        record["heading" if "section" in names else "section"] = section
-    return record
-
-
-def _plain(cell: str) -> str:
-    for mark in ("`", "**"):
-        if cell.startswith(mark) and cell.endswith(mark) and cell.count(mark) == 2:
-            cell = cell[len(mark) : -len(mark)] or cell
-    return cell

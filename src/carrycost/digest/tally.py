@@ -1,23 +1,21 @@
 """One pass over the rows that gathers every figure, in batches, so that memory stays bounded."""
 
-import heapq
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from decimal import Decimal, localcontext
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import localcontext
 from itertools import islice
-from operator import mul
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from carrycost.digest import spelling, trouble
+from carrycost.digest import names, spelling, trouble
+from carrycost.digest.column import Column
+from carrycost.digest.fields import MOST_FIELDS
 from carrycost.digest.numbers import EXACT
-from carrycost.digest.records import SEPARATOR, values_of
-from carrycost.digest.schema import MOST_FIELDS, Field, Schema
+from carrycost.digest.records import SEPARATOR
+from carrycost.digest.schema import Schema
 from carrycost.digest.selection import Row
 from carrycost.digest.times import Moment
 
-_LEAST_BATCH = 20
-_MOST_LONG_TEXTS = 1000  # nobody asks for the commonest of these
-_LONG_TEXT = 300
 _MOST_DISTINCT = 1_000_000  # over all fields; beyond it the most varied field goes uncounted
 _FEW_VALUES = 60
 
@@ -25,52 +23,6 @@ _FEW_VALUES = 60
 class Alert(NamedTuple):
     records: int
     last: Row
-
-
-class Column:
-    """The figures of one field."""
-
-    def __init__(self, name: str, field: Field) -> None:
-        self.name, self.field = name, field
-        self.filled = 0  # records
-        self.values = 0  # more than the records, for a field in a list
-        self.counts: Counter[str] | None = Counter()
-        self.read = 0  # values that are numbers or times
-        self.sum = Decimal(0)
-        self.lowest: Any = None  # a Decimal or a Moment
-        self.highest: Any = None
-        self.peak: Row | None = None  # the first row with the highest number
-
-    def add(self, counts: Counter[str], rows: list[Row]) -> None:
-        self.values += counts.total()
-        if self.counts is not None:
-            self.counts.update(counts)
-            is_many = len(self.counts) > _MOST_LONG_TEXTS
-            if is_many and sum(map(len, counts)) > _LONG_TEXT * len(counts):
-                self.counts = None
-        if self.field.kind == "time":
-            self._extend({text: m for text in counts if (m := self.field.time(text))}, counts)
-        elif self.field.kind != "text":
-            found = self.field.style.read_all(counts)
-            self.sum += sum(map(mul, found.values(), map(counts.__getitem__, found)))
-            if self._extend(found, counts):
-                self.peak = next(
-                    row
-                    for row in rows
-                    if self.highest in map(found.get, values_of(row.record, self.name))
-                )
-
-    def _extend(self, found: dict[str, Any], counts: Counter[str]) -> bool:
-        """Widen the range, and return whether it has a new top."""
-        if not found:
-            return False
-        self.read += sum(map(counts.__getitem__, found))
-        lowest, highest = min(found.values()), max(found.values())
-        if self.lowest is None or lowest < self.lowest:
-            self.lowest = lowest
-        if is_higher := self.highest is None or highest > self.highest:
-            self.highest = highest
-        return is_higher
 
 
 class Tally:
@@ -87,7 +39,7 @@ class Tally:
         self.too_many_fields = False
 
     def add(self, rows: Iterable[Row]) -> None:
-        rest, size = iter(rows), max(_LEAST_BATCH, 2 * len(self._schema.sample))
+        rest, size = iter(rows), self._schema.batch_size
         with localcontext(EXACT):
             while batch := list(islice(rest, size)):
                 self.matched += len(batch)
@@ -96,7 +48,7 @@ class Tally:
                 self._forget_the_most_varied()
                 self.best += batch
                 if self._keep is not None:
-                    self.best = heapq.nlargest(self._keep, self.best, key=self._order)
+                    self.best = sorted(self.best, key=self._order, reverse=True)[: self._keep]
         for column in self.columns.values():
             if column.counts and column.field.kind == "text":
                 column.counts = spelling.merged(column.counts)
@@ -109,27 +61,34 @@ class Tally:
         self.first, self.last = min(moments, default=None), max(moments, default=None)
 
     def _add_fields(self, batch: list[Row]) -> None:
-        gathered: defaultdict[str, list[str]] = defaultdict(list)
-        for row in batch:
-            for name, value in row.record.items():
-                gathered[name].append(value)
-        for name, values in gathered.items():
+        schema = self._schema
+        for name, written in _by_field(batch).items():
             if name not in self.columns and len(self.columns) >= MOST_FIELDS:
                 self.too_many_fields = True
                 continue
-            counts = Counter(SEPARATOR.join(values).split(SEPARATOR) if "[]" in name else values)
+            values = SEPARATOR.join(written).split(SEPARATOR) if "[]" in name else written
             if name not in self.columns:
-                self.columns[name] = Column(name, self._schema.field(name, counts))
-            self.columns[name].filled += len(values)
-            self.columns[name].add(counts, batch)
+                self.columns[name] = Column(name, schema.field(name, values))
+            column = self.columns[name]
+            column.filled += len(written)
+            column.count(values)
+            if column.field.kind == "time":
+                is_main = schema.time == (name,) and "[]" not in name
+                column.add_times(
+                    [r.moment for r in batch] if is_main else column.field.all_times(values)
+                )
+            elif column.field.kind != "text":
+                is_money = "[]" not in name and names.suggests_money(name)
+                column.add_numbers(values, batch, schema.currency if is_money else None)
             if "[]" not in name:
-                self._add_alerts(name, counts, batch)
+                self._add_alerts(name, values, batch)
 
-    def _add_alerts(self, name: str, counts: Counter[str], batch: list[Row]) -> None:
-        if name == self._schema.text:
-            self._alert(name, None, set(filter(trouble.mentions_trouble, counts)), counts, batch)
+    def _add_alerts(self, name: str, values: Sequence[str], batch: list[Row]) -> None:
+        if name == self._schema.text and names.leaf(name)[-1] != "name":
+            counts = Counter(values)
+            self._alert(name, None, trouble.troubled(counts), counts, batch)
         elif self.columns[name].field.kind in ("text", "id") and self._has_few_values(name):
-            for value in counts:
+            for value in (counts := Counter(values)):
                 if trouble.is_trouble(name, value):
                     self._alert(name, value, {value}, counts, batch)
 
@@ -154,3 +113,17 @@ class Tally:
         columns = self.columns.values()
         while sum(len(column.counts or ()) for column in columns) > _MOST_DISTINCT:
             max(columns, key=lambda column: len(column.counts or ())).counts = None
+
+
+def _by_field(batch: list[Row]) -> Mapping[str, Sequence[str]]:
+    records = [row.record for row in batch]
+    if len(set(map(len, records))) == 1:
+        try:
+            return {name: list(map(itemgetter(name), records)) for name in records[0]}
+        except KeyError:  # as many fields, but not the same ones
+            pass
+    gathered: defaultdict[str, list[str]] = defaultdict(list)
+    for record in records:
+        for name, value in record.items():
+            gathered[name].append(value)
+    return gathered

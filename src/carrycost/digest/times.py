@@ -1,24 +1,26 @@
 """Read dates and times as programs and people write them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
-
-from carrycost.errors import InputError
 
 SERIAL = "serial"  # in place of a date order: the field counts days, as spreadsheets do
 
 _SERIAL_EPOCH = datetime(1899, 12, 30)
 _SERIAL_DAY = re.compile(r"[345]\d{4}(?:\.\d{1,12})?", re.ASCII)
-_EPOCH = datetime(1970, 1, 1)
+EPOCH = datetime(1970, 1, 1)
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 # From 1995 to 2050. Outside it, a large number is more likely a size or an id.
 _EPOCH_SECONDS = range(788_918_400, 2_524_608_000)
 
 _ISO = re.compile(
     r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[-+]\d\d(?::?\d\d)?)?)?"
+)
+_ALL_ISO = re.compile(
+    r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d++)?+)?+Z?+)?+\n)*+", re.ASCII
 )
 _CLOCK = (
     r"(?:(?:[T_:]|,? +(?:at )?)(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?:[.,](?P<f>\d{1,9}))?)?"
@@ -47,7 +49,7 @@ class Moment(NamedTuple):
     text: str
 
 
-@lru_cache(maxsize=4096)  # a record's time is read to order it, and again with its batch
+@lru_cache(maxsize=4096)
 def read_time(text: str, order: str | None = None, *, counted: bool = False) -> Moment | None:
     """Return the moment, or None. With `counted`, epoch times and 20261225 are times too."""
     try:
@@ -69,6 +71,19 @@ def read_time(text: str, order: str | None = None, *, counted: bool = False) -> 
         return None
 
 
+def read_iso(texts: Collection[str]) -> list[Moment] | None:
+    """Read many times at once, if all are ISO and either all in UTC or all without an offset."""
+    joined = "\n".join(texts) + "\n"
+    if joined.count("\n") != len(texts) or not _ALL_ISO.fullmatch(joined):
+        return None
+    epoch = EPOCH.replace(tzinfo=UTC) if "Z" in joined else EPOCH
+    try:
+        seconds = [(time - epoch).total_seconds() for time in map(datetime.fromisoformat, texts)]
+    except (ValueError, TypeError):
+        return None
+    return list(map(tuple.__new__, repeat(Moment), zip(seconds, seconds, texts, strict=True)))
+
+
 def is_serial_day(text: str) -> bool:
     """Whether this could be a spreadsheet's number for a day from 1982 to 2064."""
     return _SERIAL_DAY.fullmatch(text) is not None
@@ -76,7 +91,7 @@ def is_serial_day(text: str) -> bool:
 
 def _moment(time: datetime, text: str) -> Moment:
     if (offset := time.utcoffset()) is None:
-        wall = (time - _EPOCH).total_seconds()
+        wall = (time - EPOCH).total_seconds()
         return Moment(wall, wall, text)
     instant = time.timestamp()
     return Moment(instant, instant + offset.total_seconds(), text)
@@ -126,6 +141,11 @@ def _clock(parts: dict[str, str]) -> str:
     return f"T{hour:02}:{parts['M']}{seconds}{parts['offset'] or 'Z' * bool(parts['zone'])}"
 
 
+def week_of(moment: Moment) -> str:
+    year, week, _ = (EPOCH + timedelta(seconds=moment.wall)).isocalendar()
+    return f"{year}-W{week:02}"
+
+
 def needs_order(text: str) -> bool:
     return _DAY_AND_MONTH.match(text) is not None
 
@@ -136,41 +156,3 @@ def date_order(texts: Iterable[str]) -> str | None:
         if (int(match[1]) > 12) != (int(match[2]) > 12):
             return "dmy" if int(match[1]) > 12 else "mdy"
     return None
-
-
-class Window:
-    """--since and --until. Each covers all of the year, month, week, day or minute it names."""
-
-    def __init__(self, since: str | None, until: str | None) -> None:
-        self._since = _bound("--since", since) if since else None
-        self._until = _bound("--until", until) if until else None
-        if self._since and self._until and self._since[0] >= self._until[1]:
-            raise InputError(f"--since {since} is after --until {until}; swap them")
-
-    def holds(self, moment: Moment | None) -> bool:
-        if moment is None:
-            return False
-        since, until = self._since, self._until
-        if since and (moment.instant if since[2] else moment.wall) < since[0]:
-            return False
-        return not until or (moment.instant if until[2] else moment.wall) < until[1]
-
-
-def _bound(flag: str, text: str) -> tuple[float, float, bool]:
-    """Return where the named period starts and ends, and whether it has an offset."""
-    is_year = len(text) == 4 and text.isdigit()
-    moment = read_time(f"{text}-01" if is_year else text, date_order([text]), counted=True)
-    if moment is None:
-        raise InputError(f"{flag} is {text!r}; write it like 2026-12-25 or 2026-12-25T09:30Z")
-    shown, start = moment.text, _EPOCH + timedelta(seconds=moment.wall)
-    if "W" in shown:
-        length = 7 * 86400.0
-    elif len(shown) == 7:
-        following = (start + timedelta(days=366 if is_year else 31)).replace(day=1)
-        length = (following - start).total_seconds()
-    elif len(shown) == 10:
-        length = 86400
-    else:
-        length = 60 if shown[16:17] != ":" else 1e-6 if "." in shown + text else 1
-    has_offset = len(shown) > 10 and datetime.fromisoformat(shown).tzinfo is not None
-    return moment.instant, moment.instant + length, has_offset

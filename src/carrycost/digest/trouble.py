@@ -1,10 +1,12 @@
 """The values and lines that a reader must not miss, however rare they are."""
 
 import re
+from collections.abc import Collection
 
 from carrycost.digest import names
 
-TROUBLE = re.compile(
+_TROUBLE = re.compile(
+    r"(?!(?-i:(?:errors?|exceptions?)(?:[-/][a-z]|\.[a-z]{1,3}\b)|(?<=-)error\d))"  # in a name
     r"(?<![a-z])(?<!\bno )(?<!\b0 )(?:error(?:s|ed)?|err|fail(?:s|ed|ures?|ing)?|fatal"
     r"|panic(?:ked)?|critical|exception|traceback|time[d_ -]*out|denied|refused|crash\w*"
     r"|abort(?:ed)?|oomkilled|unhealthy|rejected|declined|evicted|notready)"
@@ -12,10 +14,12 @@ TROUBLE = re.compile(
     r"|(?-i:[a-z](?:Error|Exception|BackOff)\b)|エラー|失敗",
     re.IGNORECASE,
 )
-_HINT = re.compile(
-    "err|fail|fatal|panic|critical|exception|traceback|time[d_ -]*out|denied|refused|crash|abort"
-    "|oomk|unhealthy|rejected|declined|evicted|notready|backoff|エラー|失敗"
-)
+_HINTS = (
+    "err", "fail", "fatal", "panic", "critical", "exception", "traceback", "out", "denied",
+    "refused", "crash", "abort", "oomk", "unhealthy", "rejected", "declined", "evicted",
+    "notready", "backoff", "エラー", "失敗",
+)  # fmt: skip
+_HINT = re.compile("|".join(_HINTS).replace("|out|", "|time[d_ -]*out|"))
 _LEVEL_FIELDS = ("level", "severity", "lvl", "loglevel", "levelname")
 _BAD_LEVELS = ("e", "f", "w", "warn", "warning", "crit", "alert", "emerg", "severe")
 _BAD_LEVELS_OF_PINO = ("50", "60")
@@ -25,11 +29,18 @@ _NOTHING = ("false", "0", "none", "null", "no", "n/a", "-")
 
 
 def mentions_trouble(text: str) -> bool:
-    return _HINT.search(text.lower()) is not None and TROUBLE.search(text) is not None
+    return _HINT.search(text.lower()) is not None and _TROUBLE.search(text) is not None
+
+
+def troubled(texts: Collection[str]) -> set[str]:
+    """Return the texts that mention trouble. Most batches have none, which one search shows."""
+    joined = "\n".join(texts).lower()
+    return set(filter(mentions_trouble, texts)) if any(h in joined for h in _HINTS) else set()
 
 
 def is_error_field(name: str) -> bool:
-    return not {"error", "err", "errors", "exception"}.isdisjoint(names.words(name))
+    is_package = "-" in name  # dependencies.http-errors
+    return not (is_package or {"error", "err", "errors", "exception"}.isdisjoint(names.words(name)))
 
 
 def is_trouble(name: str, value: str) -> bool:
@@ -45,4 +56,4 @@ def is_trouble(name: str, value: str) -> bool:
         return True
     if is_error_field(name) or word == "failed":
         return lower not in _NOTHING and not value[0].isdigit()
-    return len(value) <= 40 and value.count(" ") < 3 and mentions_trouble(value)
+    return len(value) <= 40 and value.count(" ") + value.count("-") < 3 and mentions_trouble(value)

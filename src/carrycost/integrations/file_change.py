@@ -9,13 +9,23 @@ from typing import NamedTuple
 from carrycost.content.printable import printable
 from carrycost.errors import InputError
 
+MAX_BYTES = 64 * 2**20
+
 
 def read_file(path: Path) -> str | None:
     """Return the text, or None if there is no file. Every byte survives a `FileChange`."""
     try:
-        return path.read_bytes().decode("utf-8", "surrogateescape")
+        return read_up_to(path, MAX_BYTES).decode("utf-8", "surrogateescape")
     except FileNotFoundError:
         return None
+
+
+def read_up_to(path: Path, limit: int) -> bytes:
+    with path.open("rb") as file:
+        data = b"" if (is_over := path.stat().st_size > limit) else file.read(limit + 1)
+    if is_over or len(data) > limit:
+        raise InputError(f"{path}: over {limit // 2**20} MiB, which is the limit here")
+    return data
 
 
 class FileChange(NamedTuple):

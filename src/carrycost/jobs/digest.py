@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 
 from carrycost.content.estimate import estimate_tokens
-from carrycost.digest import Digest, Query, Roles, command_footer, digest, digest_file, save
+from carrycost.digest import Digest, Query, Roles, command_footer, digest, digest_file, paste, save
 from carrycost.digest.saving import is_saved, open_private
 from carrycost.errors import InputError
 
@@ -18,6 +18,7 @@ _ROLE_FLAGS = {
     "date_order": "--date-order",
     "decimal": "--decimal",
     "delimiter": "--delimiter",
+    "at": "--at",
 }
 
 
@@ -122,7 +123,7 @@ def chunks(path: str) -> Iterator[bytes]:
 
 def digest_input(source: Input, options: Options) -> Outcome:
     """Save the input and digest it. An error after saving says where the data is."""
-    tokens, bad_line = _decode(source.path, options.encoding)
+    tokens, bad_line = _decode(source, options.encoding)
     size, warnings = os.path.getsize(source.path), []
     if not size:
         warnings.append(f"{source.name} is empty")
@@ -154,11 +155,14 @@ def digest_input(source: Input, options: Options) -> Outcome:
     return Outcome(made, saved, tokens, [*warnings, *made.doubts])
 
 
-def _decode(path: str, encoding: str) -> tuple[int, int | None]:
+def _decode(source: Input, encoding: str) -> tuple[int, int | None]:
     """Return the file's estimated tokens, and the first line that is not in the encoding."""
     decoder = codecs.getincrementaldecoder(encoding)()
-    tokens, lines, bad_line = 0, 1, None
-    for chunk in chunks(path):
+    tokens, lines, bad_line, unbroken = 0, 1, None, 0
+    for chunk in chunks(source.path):
+        unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
+        if unbroken > paste.MAX_WHOLE_BYTES and source.lasting:  # piped data is saved first
+            raise paste.line_too_long()
         try:
             text = decoder.decode(chunk)
         except UnicodeError as error:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from carrycost.content.estimate import estimate_tokens
 from carrycost.digest.configured import as_printed
+from carrycost.digest.paste import MAX_WHOLE_BYTES
 from carrycost.errors import InputError
-from carrycost.integrations.file_change import FileChange, read_file
+from carrycost.integrations.file_change import FileChange, read_file, read_up_to
 from carrycost.integrations.rule_block import RuleFigures, find_rule, with_block
 from carrycost.settings.digest import digest_settings
 
@@ -71,7 +72,7 @@ def find_rules(
 
 def read_sample(path: str | os.PathLike[str], encoding: str) -> str:
     try:
-        return Path(path).read_bytes().decode(encoding)
+        return read_up_to(Path(path), MAX_WHOLE_BYTES).decode(encoding)
     except (UnicodeError, LookupError) as error:
         raise InputError(f"{path}: {error}; pass the file's --encoding") from None
 

@@ -36,6 +36,8 @@ def print_profile(profile: Profile, next_command: str | None) -> None:
         out.say(note, "dim")
     named = {source.id: source for source in profile.sources}
     for saving in profile.digests:
+        if saving.tokens_after == saving.tokens_before:
+            continue
         out.say()
         print_saving(out, saving, named[saving.source], f"A digest of {saving.source}")
     if profile.hook_settings:

@@ -1,0 +1,71 @@
+"""Records from the tables of a Markdown text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, pairwise
+
+from carrycost.content import shape_drawn as drawn
+from carrycost.digest.header import field_names
+from carrycost.digest.paste import Paste
+from carrycost.digest.records import Record, Records
+from carrycost.digest.table_records import RAGGED, TOTALS, row_record
+from carrycost.digest.totals import is_summary_row, is_total
+
+_LINK = re.compile(r"\[([^\[\]]*+)\]\(([^\s)]*+)\)")
+_HEADING = re.compile(r"#{1,6} +(.*)")
+
+
+class MarkdownRecords(Records):
+    """The rows of every table. Among several tables, `section` is the heading above a row's."""
+
+    def __init__(self, paste: Paste) -> None:
+        super().__init__()
+        self._paste = paste
+        self._several = sum(map(drawn.is_markdown_rule, paste.head.splitlines())) > 1
+
+    def read(self, odd: Counter[str]) -> Iterator[Record]:
+        names: list[str] = []
+        above: list[str] = []
+        section = ""
+        for line, below in pairwise(chain(self._paste.lines(), [""])):
+            if "|" not in line:
+                names = []
+                if self._several and (heading := _HEADING.match(line)):
+                    section = heading[1].strip()
+                elif line.strip():
+                    odd["lines outside the tables, skipped"] += 1
+            elif drawn.is_markdown_rule(below):
+                names = field_names(map(_plain, drawn.markdown_cells(line)))
+                self.header = self.header or names
+            elif not names:
+                odd["lines outside the tables, skipped"] += 1
+            elif not drawn.is_markdown_rule(line) and any(cells := drawn.markdown_cells(line)):
+                if len(cells) < len(names) or any(cells[len(names) :]):
+                    odd[RAGGED] += 1
+                record = _markdown_record(names, cells, section)
+                if (is_total(_plain(cells[0])) and "|" not in below) or (
+                    "" in cells and is_summary_row(list(map(_plain, cells)), above)
+                ):
+                    odd[TOTALS] += 1
+                else:
+                    above = cells
+                    yield record
+
+
+def _markdown_record(names: list[str], cells: list[str], section: str) -> Record:
+    record = row_record(names, cells)
+    for name, cell in list(record.items()):
+        if link := _LINK.fullmatch(cell):
+            cell, record[f"{name}.url"] = link[1] or link[2], link[2]
+        record[name] = _plain(cell)
+    if section:
+        record["heading" if "section" in names else "section"] = section
+    return record
+
+
+def _plain(cell: str) -> str:
+    for mark in ("`", "**"):
+        if cell.startswith(mark) and cell.endswith(mark) and cell.count(mark) == 2:
+            cell = cell[len(mark) : -len(mark)] or cell
+    return cell

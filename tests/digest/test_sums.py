@@ -1,0 +1,83 @@
+"""A sum counts each record once, and adds like to like."""
+
+import pytest
+
+from carrycost.digest import Query, digest
+from tests.support.bulk_samples import delimited, markdown, orders
+
+
+def amount(made):
+    return next(field for field in made.fields if field.name == "amount")
+
+
+def summary(label, value):
+    return dict.fromkeys(orders()[0], "") | {"customer": label, "amount": value}
+
+
+def priced(*amounts, **fields):
+    rows = [
+        {"item": f"item number {n:030}", "amount": amounts[n % len(amounts)]} for n in range(60)
+    ]
+    more = [{name: values[n % len(values)] for name, values in fields.items()} for n in range(60)]
+    return delimited([row | extra for row, extra in zip(rows, more, strict=True)], "\t")
+
+
+@pytest.mark.parametrize("write", [delimited, markdown])
+@pytest.mark.parametrize("label", ["Subtotal", "ann Total", "Total général", "小計", "Average"])
+def test_rows_of_totals_anywhere_are_no_records(write, label):
+    first, second = orders()[:30], orders()[30:]
+    made = digest(write([*first, summary(label, 480), *second, summary(label, 1380)]))
+    assert (made.total, amount(made).sum) == (60, 1860)
+    assert "rows of totals" in made.text
+
+
+def test_record_that_is_only_named_like_a_total_counts():
+    rows = orders()
+    rows[9] |= {"customer": "Total Energies", "status": ""}
+    assert digest(delimited(rows)).total == 60
+
+
+def test_total_without_a_known_label_is_pointed_out():
+    (doubt,) = digest(delimited([*orders(), summary("Yhteensä", 1860)])).doubts
+    assert "#61 equals all the others together" in doubt
+    assert doubt.endswith("the sum is 1860")
+
+
+def test_total_as_a_category_is_pointed_out():
+    made = digest(priced(1, 2, 3, sex=["Male", "Female", "Total"]))
+    assert "Note: sex: sums include 20 records named 'Total'" in made.text
+
+
+def test_currencies_in_a_field_are_added_up_apart():
+    text = priced(1, 100, currency=["usd", "JPY"])
+    assert "amount: sum by currency: JPY 3000, USD 30\n" in digest(text).text
+    assert amount(digest(text)).sum is None
+    assert "currencies differ" in digest(text, query=Query(group_by="item", sum="amount")).text
+    assert not digest(text, query=Query(group_by="currency", sum="amount")).doubts
+    assert amount(digest(text, query=Query(where=("currency=JPY",)))).sum == 3000
+
+
+def test_currency_signs_are_added_up_apart():
+    made = digest(priced("$1.50", "€2.00", "$1.50"))
+    assert "amount: in $, sum 60," in made.text
+    assert "; in other units, sum € 40\n" in made.text
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [("CHF 3.50", "CHF -1.50"), ("3,50 zł", "-1,50 zł"), ("$3.50", "$(1.50)"), ("3.5", "1.5-")],
+)
+def test_currency_codes_and_accountants_signs(pair):
+    assert amount(digest(priced(*pair))).sum == 60
+
+
+@pytest.mark.parametrize(("name", "kind"), [("TAG", "id"), ("column", "id"), ("column7", "number")])
+def test_versions_and_places_are_not_added_up(name, kind):
+    made = digest(priced(1, **{name: ["1.2", "14", "3"]}))
+    assert made.fields[-1].kind == kind
+
+
+def test_error_in_the_name_of_a_package_or_file_is_no_failure():
+    names = ["libgpg-error-dev", "libgpg-error0", "app/errors.py", "ok", "ok: write error"]
+    log = "".join(f"2026-05-09 07:29:12 unpacked {names[n % 5]}\n" for n in range(100))
+    assert "Errors and failures: 20 lines of 1 kind" in digest(log).text
