@@ -174,6 +174,12 @@ def test_markdown_fits_a_comment(cli):
     assert "@a" not in shown
 
 
+def test_costs_without_counts_blame_no_price(cli):
+    shown = cli("tasks", "compare", side("a", {"cost": 1}), side("b", {"cost": 2})).stdout
+    (row,) = (line for line in shown.splitlines() if line.startswith("cost of each request"))
+    assert row.endswith("+$1.00")
+
+
 def test_losing_the_output_counts_is_not_a_saving():
     unknown = BASE | {"output": None}
     result = tasks.compare(side("a"), side("b", unknown), fail_above=0.1)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from carrycost import InputError, tasks
+from carrycost.integrations.git import repository_root
 from tests.support.claude_log import ClaudeLog
 from tests.support.ledgers import save
 
@@ -154,6 +155,11 @@ def test_another_base_and_a_ledger_named_after_branches():
     assert tasks.report(ledger, repo="shop", base="release").accepted == 1
     with pytest.raises(InputError, match="no branch nowhere"):
         tasks.report(ledger, repo="shop", base="nowhere")
+
+
+def test_an_impossibly_long_folder_is_in_no_repository(home):
+    assert repository_root(str(home / "shop" / "src")) == home / "shop"
+    assert repository_root(str(home / "shop") + "/a" * 30_000) is None
 
 
 def test_a_repository_that_is_gone_is_named():

@@ -10,6 +10,7 @@ from carrycost.errors import InputError
 
 _TIMEOUT_SECONDS = 120
 _MAX_PATHS = 100  # more would not fit a command line on Windows
+_MAX_FOLDER_CHARS = 4096  # no system opens a longer path, and a log may state any
 _USUAL_BASES = ("origin/HEAD", "origin/main", "main", "origin/master", "master")
 _SWITCH = re.compile(r"checkout: moving from \S+ to (\S+)")
 _REBASED = re.compile(r"\(finish\): returning to refs/heads/(\S+)$")
@@ -26,7 +27,7 @@ _LOCAL_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DI
 
 def repository_root(folder: str) -> Path | None:
     """Return the working tree that holds a folder, which may itself be gone."""
-    if not os.path.isabs(folder):
+    if not os.path.isabs(folder) or len(folder) > _MAX_FOLDER_CHARS:
         return None
     path = Path(folder)
     return next((one for one in (path, *path.parents) if os.path.exists(one / ".git")), None)

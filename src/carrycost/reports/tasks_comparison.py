@@ -93,6 +93,8 @@ def _tables(comparison: Comparison) -> Iterator[Table]:
         places = max(2, 3 - max(side.cost_per_accepted or Decimal(0) for side in sides).adjusted())
         for factor in comparison.factors:
             name, show = _FACTORS[factor.name]
+            if factor.name == "price" and any(side.cache_read_ratio is None for side in sides):
+                name = "cost of each request"  # without counts, no cause within it can be told
             rows.append([name, *map(show, sides), _signed(round(factor.cost_change, places))])
         whole = round(comparison.cost_change or Decimal(0), places)
         rows.append(["cost per accepted task", *map(_cost, sides), _signed(whole)])
