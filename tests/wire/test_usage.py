@@ -54,6 +54,7 @@ def test_each_format_gives_disjoint_buckets(format, response, expected):
         ("bedrock", CHAT, "not in the bedrock format"),
         ("anthropic", ANTHROPIC | {"output_tokens": -1}, "whole number"),
         ("anthropic", ANTHROPIC | {"output_tokens": True}, "whole number"),
+        ("anthropic", ANTHROPIC | {"output_tokens": "x" * 60_000}, "^.{,99}$"),
         ("claude", ANTHROPIC, "use one of"),
     ],
 )

@@ -1,6 +1,7 @@
 """Read a provider's reply alike from parsed JSON and from an SDK's objects."""
 
 import re
+import reprlib
 from collections.abc import Mapping
 from decimal import Decimal
 from functools import lru_cache
@@ -66,7 +67,8 @@ def count(holder: Any, *path: str) -> int:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if type(value) is not int or value < 0:
-        raise InputError(f"{'.'.join(path)} is {value!r}; a count is a whole number from 0")
+        shown = reprlib.repr(value)
+        raise InputError(f"{'.'.join(path)} is {shown}; a count is a whole number from 0")
     return value
 
 
