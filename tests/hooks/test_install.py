@@ -90,6 +90,49 @@ def test_blank_file_is_blank_again(file, text):
     assert file.read_text() == text
 
 
+@pytest.mark.parametrize("command", [None, "$CLAUDE_PROJECT_DIR/.venv/bin/carrycost"])
+def test_installing_again_keeps_an_entry_that_its_owners_have_adapted(file, command):
+    install_hook("claude-code", command=command)
+    file.write_text(adapted := file.read_text().replace("|PowerShell|mcp__.*", ""))
+
+    assert not install_hook("claude-code").changed
+    assert file.read_text() == adapted
+
+
+def test_installing_again_mends_an_entry_whose_program_is_gone(file):
+    install_hook("claude-code", command="/gone/carrycost")
+
+    assert install_hook("claude-code").changed
+    assert "/gone/" not in file.read_text()
+
+
+def test_another_programs_hook_of_the_same_wording_is_not_ours(file):
+    theirs = {"hooks": [{"type": "command", "command": "audit hook run --agent claude-code"}]}
+    file.write_text(text := json.dumps({"hooks": {"PostToolUse": [theirs]}}))
+    install_hook("claude-code")
+    uninstall_hook("claude-code")
+
+    assert file.read_text() == text
+    with pytest.raises(InputError, match="must contain carrycost"):
+        install_hook("claude-code", command="audit")
+
+
+@pytest.mark.parametrize(
+    ("agent", "text", "status"),
+    [
+        ("claude-code", "{ // mine\n}", 1),
+        ("claude-code", '\ufeff{"url": "http://a"}', 0),
+        ("gemini-cli", "{ // mine\n}", 0),
+    ],
+)
+def test_comment_that_makes_the_client_ignore_the_file_is_named(cli, project, agent, text, status):
+    (folder := project / f".{agent.partition('-')[0]}").mkdir()
+    (folder / "settings.json").write_text(text, "utf-8")
+
+    assert ("has comments" in cli("hook", "install", "--agent", agent).stderr) == bool(status)
+    assert cli("hook", "status", "--agent", agent).exit_code == status
+
+
 def test_uninstall_names_the_scope_where_the_hook_still_is(cli):
     install_hook("gemini-cli", scope="user")
 

@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from carrycost.errors import InputError, require_one_of
 from carrycost.integrations.file_change import FileChange, read_file
-from carrycost.integrations.hook.clients import ALTERNATIVES, CLIENTS, SCOPES, Client
+from carrycost.integrations.hook.clients import ALTERNATIVES, CLIENTS, HOOK_NAME, SCOPES, Client
 from carrycost.integrations.hook.program import own_command
 from carrycost.integrations.hook.settings_file import EMPTY, SettingsFile
-from carrycost.jobs.hook_status import agent_status, hook_places
+from carrycost.jobs.hook_status import agent_status, can_start, hook_places
 from carrycost.store import hook_records
 from carrycost.store.hook_records import Installed
 
@@ -46,15 +46,18 @@ def install_hook(
     """Add the hook to the agent's `user`, `project` or `local` settings, changing nothing else.
 
     `command` is how the client starts carrycost; by default, this installation's full path.
+    Without it, an entry that works stays as it is, unless it names another installation.
     Raises InputError if the settings cannot be read.
     """
     if not (client := _client(agent, scope)):
         return _alternative(agent)
+    if command and HOOK_NAME not in command.lower():
+        raise InputError(f"the command must contain {HOOK_NAME}, by which uninstalling knows it")
     path = client.settings_file(scope, Path(project).absolute())
     before, group = read_file(path), client.group(command or own_command())
     file = SettingsFile(client, path, _or_empty(before))
     change = FileChange(path, before, before)
-    if not file.has_only(group):
+    if not (file.has_only(group) or (not command and _is_in_order(file))):
         earlier = _receipt(path) if file.commands() else None
         after, inserted = file.without_ours(earlier.inserted if earlier else "").with_group(group)
         change = FileChange(path, before, after)
@@ -133,6 +136,13 @@ def _client(agent: str, scope: str) -> Client | None:
     require_one_of("agent", agent, AGENTS)
     require_one_of("scope", scope, SCOPES)
     return CLIENTS.get(agent)
+
+
+def _is_in_order(file: SettingsFile) -> bool:
+    """A team's shared command, or a user's own matcher or time limit, is not ours to undo."""
+    if len(commands := file.commands()) != 1 or not can_start(commands[0]):
+        return False
+    return commands[0].startswith(own_command()) or not os.path.isabs(commands[0].lstrip("'\""))
 
 
 def _or_empty(text: str | None) -> str:

@@ -83,18 +83,18 @@ def hook_places(client: Client, project: Path) -> tuple[list[HookPlace], list[st
             problems.append(str(error))
             continue
         places += [HookPlace(scope, str(path), command) for command in file.commands()]
-        problems += [f"{path}: {problem}" for problem in client.setting_problems(file.document)]
+        problems += [f"{path}: {problem}" for problem in file.problems()]
     problems += [
         f"{place.path}: the hook's program is not found; install the hook again"
         for place in places
-        if not _can_start(place.command)
+        if not can_start(place.command)
     ]
     if len({place.command for place in places}) > 1:
         problems.append("it is installed with two different commands, so both run; uninstall one")
     return places, problems
 
 
-def _can_start(command: str) -> bool:
+def can_start(command: str) -> bool:
     try:
         program = shlex.split(command)[0]
     except ValueError:

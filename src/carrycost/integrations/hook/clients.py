@@ -26,6 +26,7 @@ class Client(NamedTuple):
     fields: dict[str, object]  # of a hook, beside its command
     least_version: str
     scopes: tuple[str, ...]
+    reads_comments: bool = True  # in its settings
 
     def settings_file(self, scope: str, project: Path) -> Path:
         if scope not in self.scopes:
@@ -92,6 +93,7 @@ CLIENTS = {
             {"timeout": CLIENT_TIMEOUT},
             "2.1.121",  # the first to take a replacement for the shell's output
             SCOPES,
+            reads_comments=False,
         ),
         Client(
             "gemini-cli",

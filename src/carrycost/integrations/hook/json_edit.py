@@ -32,6 +32,11 @@ def parse(text: str) -> tuple[Any, Node]:
     return value, _node(None, first := next(tokens), first, tokens)
 
 
+def has_comments(text: str) -> bool:
+    unmarked = text.removeprefix("\ufeff")
+    return _without_comments(unmarked) != unmarked
+
+
 def insertion(text: str, parent: Node, key: str | None, value: object) -> tuple[int, str]:
     """Return where to insert which text, to make the value the parent's first."""
     newline = "\r\n" if "\r\n" in text else "\n"

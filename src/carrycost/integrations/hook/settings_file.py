@@ -8,15 +8,15 @@ from typing import Any
 
 from carrycost.errors import InputError
 from carrycost.integrations.hook import json_edit
-from carrycost.integrations.hook.clients import Client
+from carrycost.integrations.hook.clients import HOOK_NAME, Client
 
 EMPTY = "{}\n"
 
-_OURS = re.compile(r"\bhook run --agent[ =](?:claude-code|gemini-cli)\b")
+_OURS = re.compile(rf"(?i:{HOOK_NAME}).{{0,500}}\bhook run --agent[ =](?:claude-code|gemini-cli)\b")
 
 
 class SettingsFile:
-    """Raises InputError for a text that the client could not read either."""
+    """Raises InputError for a text that is no settings file, with or without comments."""
 
     def __init__(self, client: Client, path: Path, text: str) -> None:
         self.client, self.path, self.text = client, path, text
@@ -38,6 +38,13 @@ class SettingsFile:
 
     def commands(self) -> list[str]:
         return [command for _, _, command in self._hooks() if _OURS.search(command)]
+
+    def problems(self) -> list[str]:
+        """Name what, in this file, stops the hook."""
+        if not self.client.reads_comments and json_edit.has_comments(self.text):
+            ignored = f"{self.client.title} ignores a file that has comments; take them out"
+            return [ignored] if self.commands() else []
+        return self.client.setting_problems(self.document)
 
     def has_other_hooks(self) -> bool:
         return any(not _OURS.search(command) for _, _, command in self._hooks())
