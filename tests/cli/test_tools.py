@@ -188,3 +188,13 @@ def test_a_broken_line_of_calls_is_named(cli, shop, home):
     result = cli("tools", "trim", shop, "-o", "o.json", "--calls", "calls.jsonl")
     assert (result.exit_code, (home / "o.json").exists()) == (2, False)
     assert "calls.jsonl, line 2: not JSON" in result.stderr
+
+
+@pytest.mark.parametrize("top", [0, 1])
+def test_top_cuts_each_servers_tools_and_leaves_the_totals(cli, shop, top):
+    whole = json.loads(cli("tools", "audit", shop, "--json").stdout)
+    cut = json.loads(cli("tools", "audit", shop, "--top", str(top), "--json").stdout)
+    table = cli("tools", "audit", shop, "--top", str(top)).stdout
+
+    assert (len(cut["servers"][0]["tools"]), cut["tokens"]) == (top, whole["tokens"])
+    assert ("ship " in table, "refund" in table, "2 tools" in table) == (top == 1, False, True)

@@ -12,6 +12,8 @@ from carrycost.cli.output import (
     warn,
 )
 
+_TOOLS_FOR_A_PERSON = 10
+
 _usual_logs = click.option(
     "--usual-logs", is_flag=True, help="Read every agent's usual logs, if no PATH is a log."
 )
@@ -74,9 +76,8 @@ def _headers(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
 @click.option(
     "--top",
     type=click.IntRange(0),
-    default=10,
-    show_default=True,
-    help="Tools per server in the table; 0 is all.",
+    metavar="N",
+    help=f"Only each server's first N tools.  [default: {_TOOLS_FOR_A_PERSON} in a table, or all]",
 )
 @_usual_logs
 @log_flags
@@ -84,7 +85,7 @@ def _headers(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
 def audit(
     logs: Logs,
     output_format: str,
-    top: int,
+    top: int | None,
     start: bool,
     start_only: tuple[str, ...],
     exact: bool,
@@ -99,7 +100,7 @@ def audit(
     from carrycost.jobs import tools_audit
     from carrycost.reports.table import markdown_table
     from carrycost.reports.terminal import Terminal
-    from carrycost.reports.tools import audit_csv, audit_table, show_audit
+    from carrycost.reports.tools import audit_csv, audit_table, first_tools, show_audit
 
     flags |= {"start": start_only or start, "exact": model if exact else None}
     with logs.options() as options:
@@ -108,13 +109,13 @@ def audit(
     if result.faults and not (result.servers or result.not_started):
         fail(*result.faults)
     if output_format == "json":
-        print_json(result)
+        print_json(first_tools(result, top))
     elif output_format == "csv":
-        click.echo(audit_csv(result), nl=False)
+        click.echo(audit_csv(first_tools(result, top)), nl=False)
     elif output_format == "markdown":
-        click.echo(markdown_table(audit_table(result)))
+        click.echo(markdown_table(audit_table(first_tools(result, top))))
     else:
-        show_audit(result, Terminal(), top)
+        show_audit(result, Terminal(), _TOOLS_FOR_A_PERSON if top is None else top)
     if result.faults:
         fail(*result.faults)
 

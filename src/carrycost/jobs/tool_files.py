@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from carrycost.budget.toolset.trim import ToolCall
 from carrycost.errors import InputError
 from carrycost.integrations.file_change import FileChange, read_file
+from carrycost.settings.small_files import parse_toml
 
 MAX_BYTES = 64 * 2**20  # GitHub's 117 tools take 0.2 MB
 
@@ -24,7 +24,7 @@ def read_document(path: str | os.PathLike[str]) -> Any:
     text = _text(path)
     try:
         if Path(path).suffix.lower() == ".toml":
-            return tomllib.loads(text)
+            return parse_toml(text)
         for pattern in (_STRING_OR_COMMENT, _STRING_OR_COMMA):
             text = pattern.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
         return json.loads(text)

@@ -77,7 +77,7 @@ def audit(
             sized, preamble = _counted(counter, sized, warnings)
         audited.append(audit_server(tool_set, sized, tally, logged))
     if save_to is not None:
-        _save([tool_set for tool_set, _ in sets], Path(save_to), names)
+        _save([tool_set for tool_set, _ in sets], Path(save_to), [*names, *path_names(configs)])
     audited.sort(key=lambda server: (-(server.cost or 0), -server.tokens, server.name))
     return Audit(
         tokens=sum(server.tokens for server in audited),

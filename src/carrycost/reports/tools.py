@@ -2,6 +2,8 @@
 
 from decimal import Decimal
 
+from msgspec import structs
+
 from carrycost.analysis.tool_audit import Audit, AuditedServer, AuditedTool
 from carrycost.budget.toolset.size import Size
 from carrycost.budget.toolset.trim import Trimmed
@@ -32,14 +34,20 @@ def show_audit(audit: Audit, terminal: Terminal, top: int) -> None:
     for server in audit.servers:
         terminal.say()
         terminal.say(_summary(server), "bold")
-        if shown := server.tools[: top or None]:
+        if shown := server.tools[:top]:
             terminal.table(Table(_columns(audit, "tool"), [_tool_row(audit, t) for t in shown]))
-        if rest := len(server.tools) - len(shown):
-            terminal.say(f"and {rest:,} more; --top 0 lists all")
+        if shown and (rest := len(server.tools) - len(shown)):
+            terminal.say(f"and {rest:,} more; --top {len(server.tools)} lists all")
     if (notes := _notes(audit)) and audit.servers:
         terminal.say()
     for note in notes:
         terminal.say(note)
+
+
+def first_tools(audit: Audit, top: int | None) -> Audit:
+    """Cut each server's list of tools. The totals stay whole."""
+    servers = [structs.replace(server, tools=server.tools[:top]) for server in audit.servers]
+    return structs.replace(audit, servers=servers)
 
 
 def audit_table(audit: Audit) -> Table:
