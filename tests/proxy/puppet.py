@@ -20,6 +20,9 @@ for line in sys.stdin.buffer:
         stubborn = signal.signal(signal.SIGTERM, signal.SIG_IGN) is not None
         child = subprocess.Popen([sys.executable, "-c", DEAF], stdin=subprocess.DEVNULL)
         lines = [json.dumps({"id": 0, "result": [os.getpid(), child.pid]})]
+    if params.get("deaf"):
+        stubborn = True
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     time.sleep(params.get("delay", 0))
     sys.stdout.buffer.writelines(f"{text}\n".encode("latin-1") for text in lines)
     sys.stdout.flush()

@@ -263,6 +263,24 @@ def test_answer_still_owed_when_the_client_has_finished_arrives(wire):
     assert proxy.process.wait() == 0
 
 
+def test_last_answer_of_a_server_that_has_ended_waits_for_a_slow_client(wire):
+    proxy, answer = wire(), {"id": 1, "result": {"data": "x" * 500_000}}
+    proxy.send("resources/read", lines=[answer], exit=0)
+    proxy.process.stdout.peek(1)
+    with pytest.raises(subprocess.TimeoutExpired):
+        proxy.process.wait(3)  # longer than it waits for a silent pipe
+
+    assert (proxy.read(), proxy.process.wait()) == (answer, 0)
+
+
+def test_request_that_the_server_can_no_longer_hear_gets_an_error(wire):
+    proxy = wire()
+    proxy.ask("ping", {}, deaf=True)
+    proxy.send("tools/call", id=2)
+
+    assert proxy.read()["error"]["code"] == -32000
+
+
 def running(pids):
     command = ["ps", "-o", "stat=", "-p", ",".join(map(str, pids))]
     states = subprocess.run(command, capture_output=True, text=True, check=False).stdout.split()

@@ -14,7 +14,6 @@ from carrycost.store.hook_records import write_fault
 
 _GRACE_SECONDS = 2  # for a server to end by itself once its input is closed
 _ANSWER_SECONDS = 30  # for the answers that it still owes by then
-_LAST_LINE_SECONDS = 12  # its last line may take a digest's whole time limit
 _POLL_SECONDS = 0.05
 _CONNECTION_CLOSED = -32000  # the code that the MCP SDKs give this
 
@@ -27,6 +26,7 @@ class Relay:
         self._stdin, self._stdout = stdin, stdout
         self._pending: dict[str | int | float, Message] = {}  # the client's open requests, by id
         self._answering: set[object] = set()  # of those, the ones that the proxy answers itself
+        self._is_relaying = False  # a line of the server's is being digested or written
         self._writing = threading.Lock()
         self._ended: queue.SimpleQueue[str] = queue.SimpleQueue()
 
@@ -43,9 +43,8 @@ class Relay:
         if (first := self._ended.get()) == "client":
             self._let_finish(answers)
         status = self._upstream.stop(_GRACE_SECONDS if first == "server" else 0)
-        if first == "stop":
+        if first == "stop" or not self._drain(answers):
             return 0
-        answers.join(_LAST_LINE_SECONDS)
         ending = f"signal {-status}" if status < 0 else f"exit status {status}"
         unanswered = list(self._pending)
         if first == "server" and (status or unanswered):
@@ -66,9 +65,29 @@ class Relay:
                 deadline = now + _GRACE_SECONDS
             if not self._answering and self._upstream.process.poll() is not None:
                 return
-            with suppress(queue.Empty):
-                if self._ended.get(timeout=_POLL_SECONDS) == "stop":
-                    return
+            if self._is_stopped():
+                self.stop()  # for `_drain` to see
+                return
+
+    def _drain(self, answers: threading.Thread) -> bool:
+        """Pass on the server's last lines, however slowly the client reads. False if stopped.
+
+        A process that left the server's group may hold the pipe open, so silence ends it too.
+        """
+        silent = 0.0
+        while answers.is_alive() and silent < _GRACE_SECONDS:
+            started = time.monotonic()
+            if self._is_stopped():
+                return False
+            silent += 0 if self._is_relaying else time.monotonic() - started
+        return True
+
+    def _is_stopped(self) -> bool:
+        """Wait a moment for `stop`."""
+        try:
+            return self._ended.get(timeout=_POLL_SECONDS) == "stop"
+        except queue.Empty:
+            return False
 
     def _watch(self) -> None:
         self._upstream.process.wait()  # its children may keep the pipe open after it has died
@@ -79,9 +98,11 @@ class Relay:
         try:
             for line in self._stdin:
                 if not self._take(line):
-                    with suppress(OSError):  # the server is gone, and `run` answers for it
+                    try:
                         server.write(line)
                         server.flush()
+                    except OSError:  # the server is gone or deaf, and `run` answers for it
+                        self._ended.put("server")
         finally:
             self._ended.put("client")
             with suppress(OSError):
@@ -110,7 +131,9 @@ class Relay:
     def _from_server(self) -> None:
         try:
             for line in self._upstream.stdout:
+                self._is_relaying = True
                 self._send(self._rewritten(line))
+                self._is_relaying = False
         finally:
             self._ended.put("server")
 
