@@ -33,6 +33,10 @@ NOT_BULK = {
     "prose": lines("When step @ ends, the team meets, reads the notes and plans the next week."),
     "wrapped prose": lines("when the week ends the team meets and", "reads all of the notes"),
     "search hits": lines("src/cart.go:@:\ttotal, err := price(ctx, order, rates)"),
+    "search hits in fields": "pkg/store.go:22:\tStore         storer.Storer\n"
+    + lines(
+        "pkg/store.go:@:\t\tFetch(ctx Context, store Storer) error", "pkg/a.go:@:\tx := y(a, b)"
+    ),
     "diff": "--- a/x.csv\n+++ b/x.csv\n@@ -1,60 +1,60 @@\n"
     + lines("+@,north,paid,12.50,some note text"),
     "diff stat": lines(" src/package/module_number_@.py    |  12 +++---"),

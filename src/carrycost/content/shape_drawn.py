@@ -106,9 +106,15 @@ def aligned_spans(header: str, rows: list[str]) -> list[Span]:
         if is_cut := blanks[place] >= _GAP_SHARE * len(rows) and has_cells:
             cuts.append(place)
         is_pushed |= blanks[place] < len(rows) and (is_cut or right - left > 1)
-    if is_pushed and all(len(row.split()) >= len(labels) for row in rows):
+    if is_pushed and cuts and _has_a_word_for_each([row.split() for row in rows], len(labels)):
         cuts = every_cut  # as ps does: wide numbers push the rest, and every label is a column
     return list(zip([0, *cuts], [*cuts, None], strict=True))
+
+
+def _has_a_word_for_each(rows: list[list[str]], labels: int) -> bool:
+    """A column of nothing but digits shows that counting words finds the columns."""
+    columns = list(zip(*rows, strict=False))
+    return len(columns) >= labels and any(all(map(str.isdigit, one)) for one in columns[:labels])
 
 
 def aligned_cells(line: str, spans: list[Span]) -> list[str]:

@@ -14,6 +14,7 @@ _DEPTH = 6  # GraphQL answers hold their nodes five objects down
 _LABELS = 500
 _LEAST_IDS = 5
 _LEAST_NAMES = 20
+_LOOKS = (4000, 64_000, 1_000_000)  # characters: one member may hold all the records
 _ALIKE = 0.7
 
 
@@ -90,7 +91,11 @@ def _is_most(start: int, end: int, text: str) -> bool:
 
 def _keyed_by(text: str, start: int) -> str:
     """Return what the keys are, if the members are objects with like fields, or all figures."""
-    records = [v for v, _, _ in islice(Values(text, start, is_array=True), _LEAST_NAMES)]
+    for chars in _LOOKS:
+        values = Values(text[start : start + chars], 0, is_array=True)
+        records = [value for value, _, _ in islice(values, _LEAST_NAMES)]
+        if values.closed or len(records) == _LEAST_NAMES or start + chars >= len(text):
+            break
     if len(records) < _LEAST_IDS:
         return ""
     most = _ALIKE * len(records)
