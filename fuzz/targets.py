@@ -79,7 +79,8 @@ def logs(files, mapping=MAPPING):
     mapping, chance = str(mapping) * ("log.jsonl" in files), _chance(files)
     found = discover(["."], mapped=bool(mapping))
     for entry in read_entries(found.files, ReadOptions(mapping=mapping)):
-        for session in () if isinstance(entry, str) else entry.log().sessions:
+        assert not isinstance(entry, str), f"one value cost the whole log: {entry}"
+        for session in entry.log().sessions:
             layout = size_session(session)
             for request, top in zip(session.requests, layout.top, strict=True):
                 billed = request.usage and request.usage.prompt

@@ -1,10 +1,15 @@
 """Sizes come from the bill, and prices from position."""
 
 from decimal import Decimal
+from itertools import cycle
 
 import pytest
 
+import carrycost
+from carrycost.analysis import sizing
 from carrycost.analysis.split import split, split_capped
+from carrycost.readers import claude_code
+from carrycost.readers.reader import ReadOptions
 from tests.support.claude_log import ClaudeLog, prose, table
 from tests.support.reckoning import profile_of, rows
 
@@ -132,3 +137,18 @@ def test_sources_of_an_unpriced_model_rank_by_amplified_tokens():
     ]
     assert "acme-1" in profile.warnings[0]
     assert "--prices" in profile.warnings[0]
+
+
+def test_a_session_that_rewrites_every_prompt_is_laid_out_in_linear_room(home, monkeypatch):
+    monkeypatch.setattr(sizing, "MAX_LAID_AGAIN", 1000)
+    log, prompts = ClaudeLog().user(), range(5000, 45_000, 100)
+    for prompt, model in zip(prompts, cycle(("claude-sonnet-4-6", "claude-opus-4-7"))):
+        log.tool("Bash", {"command": "ls"}, prose(50), write=prompt, model=model)
+    (session,) = claude_code.read(log.save(home), ReadOptions()).sessions
+    layout = sizing.size_session(session)
+    assert [layout.end[top] for top in layout.top] == list(prompts)
+    assert len(layout.end) < 50 * len(prompts)  # 400 for each, with every prompt laid out whole
+    profile = carrycost.profile(home)
+    assert sum(source.cost for source in profile.sources) == profile.totals.cost
+    assert "unexplained" in {source.kind for source in profile.sources}
+    assert carrycost.whatif(home, ttl="1h").billed_cost == profile.totals.cost

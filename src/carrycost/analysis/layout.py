@@ -53,6 +53,10 @@ class Layout:
     def tokens(self, slot: int) -> int:
         return self.end[slot] - self.end[self.below[slot]]
 
+    def depth(self, top: int) -> int:
+        """Return how many slots a prompt has."""
+        return self._depth[top]
+
     def slots(self, top: int) -> list[int]:
         """Return a prompt's slots, oldest first."""
         found = []

@@ -16,6 +16,10 @@ _LOST_FIRST = (
     (Kind.UNLOGGED, Kind.UNEXPLAINED),
 )
 _FIXED = (Kind.PREFIX, Kind.SYSTEM, Kind.TOOL_DEFINITION)
+# A change early in a prompt lays all that follows out again. If every request makes one, that
+# grows with the square of the session, so past this many slots long prompts are folded into one.
+MAX_LAID_AGAIN = 2_000_000
+_FOLDED_DEPTH = 50
 UNLOGGED_TOOLS = "tools"  # the signature of a fixed prefix whose system text is logged
 
 
@@ -31,6 +35,7 @@ class _Sizer:
     def __init__(self, session: Session) -> None:
         self.layout = Layout(session.items)
         self._requests = session.requests
+        self._most_slots = len(session.items) + MAX_LAID_AGAIN
         self._logs_cuts = session.logs_cuts
         self._thoughtless = {EMPTY}  # slots with no thinking at or below them
         self._unlogged_prefix: list[int] = []  # by request: the size of its context's PREFIX item
@@ -70,6 +75,8 @@ class _Sizer:
     def _continue(self, request: Request, parent: Request, prompt: int) -> int:
         layout = self.layout
         top, new = layout.top[request.parent], request.inputs
+        if len(layout.end) > self._most_slots and layout.depth(top) > _FOLDED_DEPTH:
+            top = self._push_invented(EMPTY, Kind.UNEXPLAINED, layout.end[top])
         if request.shrunk:
             top = self._apply_cuts(top)
         if request.prefix != parent.prefix:

@@ -100,7 +100,7 @@ def configured_server(name: str, written: object) -> Server | None:
     """Return the server of one entry, or None if the agent has it switched off."""
     try:
         entry = convert(written, _Entry)
-    except ValidationError as error:
+    except (ValidationError, UnicodeError) as error:
         return Server(name, fault=f"its entry in the config is wrong: {error}")
     if entry.disabled or not entry.enabled:
         return None

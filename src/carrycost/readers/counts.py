@@ -6,7 +6,10 @@ from msgspec import Meta
 
 from carrycost.model.usage import Usage
 
-Count = Annotated[int, Meta(ge=0, le=10**10)] | None
+MAX_COUNT = 10**10  # in one request
+
+Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)] | None
+Total = Annotated[int, Meta(ge=0, le=10**15)]  # of a session
 
 
 def usage_of(

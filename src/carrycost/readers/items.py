@@ -22,7 +22,10 @@ _NO_CALL = Item(Kind.TOOL_CALL, 0, 0, 0, "unknown tool")
 
 def json_text(value: object) -> str:
     """Return a value as a client sends it: text as it is, and anything else as compact JSON."""
-    return value if isinstance(value, str) else _encode(value).decode()
+    try:
+        return value if isinstance(value, str) else _encode(value).decode()
+    except RecursionError:  # decoded just within the limit, higher up the stack; the bill sizes it
+        return "(nested too deeply)"
 
 
 def arguments_of(written: object) -> Mapping[str, object]:

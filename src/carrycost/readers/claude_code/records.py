@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from carrycost.readers.counts import Count
+from carrycost.readers.counts import Count, Total
 
 
 class CacheCreation(Struct, gc=False):
@@ -97,10 +97,10 @@ class Compaction(Struct, gc=False, rename="camel"):
 
 
 class ModelTotals(Struct, gc=False, rename="camel"):
-    input_tokens: int = 0
-    cache_creation_input_tokens: int = 0
-    cache_read_input_tokens: int = 0
-    output_tokens: int = 0
+    input_tokens: Total = 0
+    cache_creation_input_tokens: Total = 0
+    cache_read_input_tokens: Total = 0
+    output_tokens: Total = 0
 
 
 class Record(Struct, gc=False, rename="camel"):

@@ -2,6 +2,7 @@
 
 from carrycost.errors import InputError
 from carrycost.model.usage import Usage
+from carrycost.readers.counts import MAX_COUNT
 from carrycost.readers.items import arguments_of
 from carrycost.readers.mapped.fields import Scope
 from carrycost.readers.mapped.mapping import UsageFields
@@ -9,7 +10,6 @@ from carrycost.wire.usage import Billed, read_bare_usage
 from carrycost.wire.usage_fields import count, rest
 
 _INPUT_LEAVES_CACHE_OUT = ("anthropic", "bedrock")
-_MOST_TOKENS = 10**10
 
 
 def billed(fields: UsageFields | None, record: Scope) -> Billed:
@@ -20,8 +20,8 @@ def billed(fields: UsageFields | None, record: Scope) -> Billed:
         said = read_bare_usage(fields.named_format, arguments_of(found))
     else:
         said = Billed(usage=_from_counts(fields, record))
-    if said.usage and said.usage.prompt + said.usage.output > _MOST_TOKENS:
-        raise InputError(f"a request cannot have more than {_MOST_TOKENS:,} tokens")
+    if said.usage and said.usage.prompt + said.usage.output > MAX_COUNT:
+        raise InputError(f"a request cannot have more than {MAX_COUNT:,} tokens")
     return said
 
 

@@ -1,0 +1,62 @@
+"""Input past a stated limit is turned away in less memory than it would fill."""
+
+import sys
+from pathlib import Path
+from pkgutil import resolve_name
+
+import pytest
+
+from tests.support.oversized import CASES
+
+PAGE = (Path(__file__).parents[1] / "docs" / "limits.md").read_text("utf-8")
+UNITS = {10: "KiB", 20: "MiB", 30: "GiB"}
+STATED = {
+    "A line of a log": "readers.lines:MAX_LINE_BYTES",
+    "A log that is one JSON document": "readers.lines:MAX_DOCUMENT_BYTES",
+    "A token count in a log": "readers.counts:MAX_COUNT",
+    "Items that one session": "analysis.sizing:MAX_LAID_AGAIN",
+    "A file that `doctor`": "readers.survey:MAX_RECORDS",
+    "An exported file": "store.exports.schema:MAX_ROWS",
+    "A ledger that is one JSON document": "readers.ledger.as_json:MAX_DOCUMENT_BYTES",
+    "A line of a JSON Lines ledger": "readers.lines:MAX_LINE_BYTES",
+    "A line of a CSV ledger": "readers.ledger.sheet:_MAX_LINE_CHARS",
+    "A file of a Harbor": "readers.ledger.trajectory:MAX_FILE_BYTES",
+    "A count in a ledger": "model.task:MAX_COUNT",
+    "An amount in a ledger": "model.task:MAX_DOLLARS",
+    "A line for `digest`": "digest.paste:MAX_WHOLE_BYTES",
+    "A hook's payload": "cli.hook_run:_MAX_BYTES",
+    "A result in the hook": "integrations.replacing.digests:MAX_CHARS",
+    "An event of a stream": "wire.sse:MAX_EVENT_BYTES",
+    "A request for": "jobs.budget:MAX_BYTES",
+    "A file of tool definitions": "jobs.tool_files:MAX_BYTES",
+    "Nesting in tool definitions": "wire.tools:MAX_DEPTH",
+    "An MCP server's list": "integrations.mcp_listing:MAX_TOOLS",
+    "A rule file": "integrations.file_change:MAX_BYTES",
+    "A settings file": "settings.small_files:MAX_BYTES",
+    "A number in the settings": "settings.layers:MAX_NUMBER",
+    "A price file": "pricing.price_file:MAX_BYTES",
+    "A policy file": "budget.policy_file:MAX_BYTES",
+    "A dotted key": "settings.small_files:MAX_KEY_PARTS",
+    "A shell command": "content.shell_words:MAX_SCRIPT_CHARS",
+}
+
+capped = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
+
+
+@capped
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_input_past_a_limit_is_named_under_a_memory_cap(case, home):
+    case.write(home)
+    done = case.run(home)
+    said = " ".join((done.stdout + done.stderr).split())
+    assert "Traceback" not in said
+    assert done.returncode == case.status
+    assert case.message in said
+
+
+@pytest.mark.parametrize(("row", "constant"), STATED.items())
+def test_the_page_states_the_limit_that_the_code_has(row, constant):
+    limit = resolve_name(f"carrycost.{constant}")
+    spellings = {f"{limit:,}", *(f"{limit / 2**n:g} {unit}" for n, unit in UNITS.items())}
+    (line,) = [line for line in PAGE.splitlines() if line.startswith(f"| {row}")]
+    assert any(f" {spelling} " in line.split("|")[2] for spelling in spellings)
