@@ -173,6 +173,14 @@ def test_trimmed_set_is_served_and_frozen(wire, home):
     assert proxy.read()["result"] == page
 
 
+def test_set_of_another_server_does_not_take_every_tool_away(wire, home):
+    (home / "other.json").write_text(json.dumps([{**TOOL, "name": "other"}]))
+    page = wire("--tools", "other.json").ask("tools/list", {"tools": [TOOL]})
+
+    assert names(page) == ["rows", "carrycost_drill"]
+    assert "names none" in hook_faults()[0].reason
+
+
 def test_trim_shortens_descriptions_without_a_file(wire):
     wordy = "List rows. " + "It is handy on many days, and people like it a lot. " * 9
     page = wire("--trim").ask("tools/list", {"tools": [{**TOOL, "description": wordy}]})
@@ -217,6 +225,13 @@ def test_bad_drill_down_is_explained_to_the_model(wire, home):
 
     assert "no longer kept" in proxy.drill(id=identity)[1]
     assert not hook_faults()
+
+
+def test_drill_offers_only_filters_that_a_query_has():
+    from carrycost.digest import Query
+    from carrycost.integrations.proxy.drill import DEFINITION
+
+    assert DEFINITION["inputSchema"]["properties"].keys() - Query._fields == {"id", "raw"}
 
 
 def test_runaway_query_is_stopped(monkeypatch):

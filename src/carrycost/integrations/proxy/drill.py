@@ -33,7 +33,7 @@ _PARAMETERS: dict[str, dict[str, Any]] = {
     "fields": _TEXTS,
     "group_by": _TEXT,
     "sum": _TEXT,
-    "top": _TEXT,
+    "highest": _TEXT,
     "record": _COUNT,
     "raw": {"type": "boolean", "description": "All of the original text"},
 }

@@ -34,6 +34,9 @@ class ToolList:
             tools = self._trim(tools) if self._trim else tools
         except Exception as error:  # the client still needs the tool that digests point to
             write_fault("proxy", error)
+        if result["tools"] and not (tools or cursor or result.get("nextCursor")):
+            write_fault("proxy", "--tools names none of the server's tools, so all are served")
+            tools = result["tools"]
         if any(tool["name"] == DRILL_TOOL for tool in tools):
             self.adds_drill = False  # the server is such a proxy itself
         is_last = self.adds_drill and not result.get("nextCursor")
