@@ -11,11 +11,11 @@ print(tasks.report("ledger.jsonl").cost_per_accepted)
 from carrycost.analysis.tasks.comparison import Comparison, Factor, Growth, Side
 from carrycost.analysis.tasks.report import TaskLine, TaskReport
 from carrycost.analysis.tasks.tally import Doubt
-from carrycost.jobs.tasks_compare import compare
-from carrycost.jobs.tasks_ledger import Ledger, OpenTask
-from carrycost.jobs.tasks_report import report
-from carrycost.jobs.tasks_sources import TaskOptions
-from carrycost.jobs.tasks_verdicts import accept, reject, reopen
+from carrycost.jobs.tasks.compare import compare
+from carrycost.jobs.tasks.ledger import Ledger, OpenTask
+from carrycost.jobs.tasks.report import report
+from carrycost.jobs.tasks.sources import TaskOptions
+from carrycost.jobs.tasks.verdicts import accept, reject, reopen
 from carrycost.model.task import Expense
 from carrycost.wire.usage import usage_of
 

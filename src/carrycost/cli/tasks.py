@@ -71,11 +71,11 @@ def report(logs: Logs, output_format: str, top: int | None, **flags: Any) -> Non
     PATH is a ledger (JSON, JSON Lines or CSV), a folder of Harbor trials, or agents' logs. With
     none, every agent's usual place is searched.
     """
-    from carrycost.jobs import tasks_report
+    from carrycost.jobs.tasks.report import report
     from carrycost.reports import tasks as shown
 
     with logs.options() as options:
-        result = tasks_report.report(logs.paths, **flags, **options)
+        result = report(logs.paths, **flags, **options)
     warn(result.warnings)
     top = ROWS_FOR_A_PERSON if top is None else top
     if output_format == "json":
@@ -91,7 +91,7 @@ def report(logs: Logs, output_format: str, top: int | None, **flags: Any) -> Non
 
 
 def _how_to_judge(logs: Logs, flags: dict[str, Any]) -> str:
-    from carrycost.jobs.tasks_sources import is_ledger
+    from carrycost.jobs.tasks.sources import is_ledger
 
     if len(logs.paths) == 1 and is_ledger(path := logs.paths[0]):
         if path.lower().endswith(".jsonl"):
@@ -126,13 +126,13 @@ def compare(logs: Logs, output_format: str, **flags: Any) -> None:
 
     Give two PATHs, the earlier first, or any number with --split or --labels.
     """
-    from carrycost.jobs import tasks_compare
+    from carrycost.jobs.tasks.compare import compare
     from carrycost.reports.tasks_comparison import comparison_markdown, print_comparison
 
     has_two_paths = len(logs.paths) == 2 and not (flags["split"] or flags["labels"])
     before, after = logs.paths if has_two_paths else (logs.paths, None)
     with logs.options() as options:
-        result = tasks_compare.compare(before, after, **flags, **options)
+        result = compare(before, after, **flags, **options)
     warn(result.warnings)
     if output_format == "json":
         print_json(result)
@@ -163,9 +163,9 @@ def _verdict_command(verb: str, accepted: bool | None, done: str, summary: str) 
     @json_option
     def judge(ids: tuple[str, ...], as_json: bool, **flags: Any) -> None:
         from carrycost.content.printable import one_line
-        from carrycost.jobs import tasks_verdicts
+        from carrycost.jobs.tasks import verdicts
 
-        path = getattr(tasks_verdicts, verb)(*ids, **flags)
+        path = getattr(verdicts, verb)(*ids, **flags)
         if as_json:
             print_json({"tasks": ids, "accepted": accepted, "file": path})
         else:

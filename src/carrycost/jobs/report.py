@@ -23,7 +23,7 @@ from carrycost.jobs.advise import advice_of
 from carrycost.jobs.history import History, LogOptions, PathName, Paths, open_history
 from carrycost.jobs.misses import misses_of
 from carrycost.jobs.profile import profile_of, tally_of
-from carrycost.jobs.tasks_report import judged_report
+from carrycost.jobs.tasks.report import judged_report
 from carrycost.jobs.texts import texts_of
 from carrycost.jobs.usage import usage_of
 from carrycost.reports.html.page import report_html

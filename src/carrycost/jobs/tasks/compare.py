@@ -15,7 +15,7 @@ from carrycost.analysis.tasks.tally import TaskSet
 from carrycost.analysis.tasks.verdicts import require_labels, select
 from carrycost.errors import InputError
 from carrycost.jobs.history import Paths, path_names
-from carrycost.jobs.tasks_sources import Opened, TaskOptions, open_tasks, start_of, undated
+from carrycost.jobs.tasks.sources import Opened, TaskOptions, open_tasks, start_of, undated
 
 _Sides = tuple[list[TaskSet], list[str]]
 

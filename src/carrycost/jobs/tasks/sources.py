@@ -18,8 +18,8 @@ from carrycost.analysis.tasks.report import merged
 from carrycost.analysis.tasks.tally import TaskSet
 from carrycost.errors import InputError, require_one_of
 from carrycost.integrations.git import repository_name, repository_root
-from carrycost.jobs import tasks_verdicts
 from carrycost.jobs.history import History, LogOptions, PathName, Paths, open_history, path_names
+from carrycost.jobs.tasks.verdicts import apply_file, apply_git, own_verdicts_file, reject_idle
 from carrycost.pricing.price_file import read_prices
 from carrycost.readers.discovery import discover
 from carrycost.readers.ledger import LedgerFile, LedgerOptions, harbor, read_ledger
@@ -112,7 +112,7 @@ def from_history(history: History, options: TaskOptions) -> Opened:
         {id: task.origin for id, task in logged.items()},
         merged(one.tally for one in rest if not keeps or keeps(one.agent, one.tally.began)),
     )
-    own = tasks_verdicts.own_verdicts_file()
+    own = own_verdicts_file()
     files = [options.get("verdicts") or task_settings().verdicts_file, os.path.isfile(own) and own]
     found = _judged(found, [file for file in files if file], options, history.zone)
     return Opened(found, history.zone, history, logged)
@@ -193,7 +193,7 @@ def _judged(
         found = found._replace(tasks=list(found.tasks))
     for path in files:
         order = options.get("date_order") or ""
-        found.warnings.extend(tasks_verdicts.apply_file(path, found.tasks, found.origins, order))
+        found.warnings.extend(apply_file(path, found.tasks, found.origins, order))
     if label := options.get("label"):
         verdicts.require_labels(found.tasks, [label])
     if keeps := _keeps(options, zone):
@@ -202,9 +202,9 @@ def _judged(
         found = verdicts.select(found, keeps, zone)
     if uses_git:
         base = options.get("base")
-        found.warnings.extend(tasks_verdicts.apply_git(found.tasks, found.origins, repo, base))
+        found.warnings.extend(apply_git(found.tasks, found.origins, repo, base))
     if days is not None:
-        found.warnings.extend(tasks_verdicts.reject_idle(found.tasks, days))
+        found.warnings.extend(reject_idle(found.tasks, days))
     return found
 
 

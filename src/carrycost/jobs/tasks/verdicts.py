@@ -11,7 +11,7 @@ from carrycost.analysis.tasks.tally import Origin, TaskTally
 from carrycost.errors import InputError
 from carrycost.integrations.git import Repository, repository_root
 from carrycost.jobs.history import PathName
-from carrycost.jobs.tasks_ledger import Ledger
+from carrycost.jobs.tasks.ledger import Ledger
 from carrycost.model.task import Task
 from carrycost.pricing.rates import DAY_MS
 from carrycost.readers.ledger import LedgerFile, LedgerOptions, read_ledger

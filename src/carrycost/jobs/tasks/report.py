@@ -4,7 +4,7 @@ from typing import Unpack
 
 from carrycost.analysis.tasks.report import TaskReport, summarise
 from carrycost.jobs.history import History, PathName, Paths
-from carrycost.jobs.tasks_sources import TaskOptions, from_history, open_tasks
+from carrycost.jobs.tasks.sources import TaskOptions, from_history, open_tasks
 
 
 def report(paths: Paths = None, **options: Unpack[TaskOptions]) -> TaskReport:

@@ -1,0 +1,1 @@
+"""Cost per accepted task: the ledger, verdicts, reports and comparisons."""
