@@ -212,3 +212,18 @@ def test_bad_usage(cli, logs, digested, arguments, message):
 def test_very_long_command_beside_a_digest_is_not_a_use_of_it(logs, digested):
     later(bash(f"carrycost digest {'a' * 100_000}", digested)).save(logs)
     assert verify(logs).adoption is None
+
+
+@pytest.mark.parametrize(
+    ("call", "command"),
+    [
+        (bash("kubectl get pods -o json", TABLE), "carrycost digest -- kubectl get pods …"),
+        (("Read", {"file_path": "/shop/orders.csv"}, TABLE), "carrycost digest FILE"),
+    ],
+)
+def test_without_the_text_the_saving_is_a_lower_bound(cli, home, call, command):
+    session(call).save(home / "logs")
+    cli("export", "logs", "-o", "team")
+    output = cli("profile", "team", "--bulk").stdout
+    assert f"\n  {command}\n" in output
+    assert re.search(r"at least \$.*if each digest filled its limit", " ".join(output.split()))

@@ -81,3 +81,10 @@ def test_error_in_the_name_of_a_package_or_file_is_no_failure():
     names = ["libgpg-error-dev", "libgpg-error0", "app/errors.py", "ok", "ok: write error"]
     log = "".join(f"2026-05-09 07:29:12 unpacked {names[n % 5]}\n" for n in range(100))
     assert "Errors and failures: 20 lines of 1 kind" in digest(log).text
+
+
+def test_figures_hold_past_the_most_values_that_are_counted(monkeypatch):
+    monkeypatch.setattr("carrycost.digest.column._MOST_FIGURES", 10)
+    made = digest(delimited(orders()))
+    assert (amount(made).sum, amount(made).distinct) == (1860, None)
+    assert "order_id: 1001 to 1060\n" in made.text

@@ -14,7 +14,7 @@ from carrycost.digest.times import Moment
 
 _MOST_LONG_TEXTS = 1000  # nobody asks for the commonest of these
 _LONG_TEXT = 300
-_MOST_MEASURES = 10_000  # distinct amounts or times: their range says it all
+_MOST_FIGURES = 10_000  # distinct amounts, times or ids that never repeat: the range says it all
 _MOST_CURRENCIES = 200
 
 
@@ -42,11 +42,13 @@ class Column:
         self.values += len(values)
         if self.counts is not None:
             self.counts.update(values)
-            is_many = len(self.counts) > _MOST_LONG_TEXTS
-            if (is_many and sum(map(len, values)) > _LONG_TEXT * len(values)) or (
-                self.field.kind in ("number", "time") and len(self.counts) > _MOST_MEASURES
-            ):
+            if self._is_too_varied(len(self.counts), values):
                 self.counts = None
+
+    def _is_too_varied(self, distinct: int, latest: Sequence[str]) -> bool:
+        if self.field.kind == "text":
+            return distinct > _MOST_LONG_TEXTS and sum(map(len, latest)) > _LONG_TEXT * len(latest)
+        return distinct > _MOST_FIGURES and (self.field.kind != "id" or distinct == self.values)
 
     def add_times(self, moments: Sequence[Moment | None]) -> None:
         found = list(filter(None, moments))

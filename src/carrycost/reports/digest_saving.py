@@ -1,10 +1,13 @@
 """What a digest would have saved, and the command for it."""
 
-from carrycost.analysis.digest_command import HIDDEN
+from carrycost.analysis.digest_command import DIGEST, HIDDEN
 from carrycost.analysis.digest_saving import DigestSaving
 from carrycost.analysis.ranking import Source
 from carrycost.reports.figures import counted, money
 from carrycost.reports.terminal import Terminal
+
+_UNMEASURED = "if each digest filled its limit (the text is not at hand)"
+_SHELL_WORDS = ("bash", "shell", "command", "terminal")  # in each agent's name for its shell tool
 
 
 def change(before: int, after: int) -> str:
@@ -17,24 +20,42 @@ def coverage(saving: DigestSaving) -> str:
         return f"on its {results}"
     if saving.measured:
         return f"on {saving.measured:,} of its {results} and estimated for the rest"
-    return f"on none of its {results}: each digest is taken at the limit"
+    return f"on none of its {results}, so as {_UNMEASURED}"
 
 
 def print_saving(out: Terminal, saving: DigestSaving, source: Source, subject: str) -> None:
     saved = f"{money(saving.cost_saved)} of {money(saving.cost_before)}: "
-    out.say(
-        f"{subject} would have saved {saved if saving.cost_saved is not None else ''}"
-        f"{change(saving.tokens_before, saving.tokens_after)}, "
-        f"measured {coverage(saving)}, before any drill-down."
+    figures = saved * (saving.cost_saved is not None) + change(
+        saving.tokens_before, saving.tokens_after
     )
+    basis = f"measured {coverage(saving)}" if saving.measured else _UNMEASURED
+    least = "at least " * (not saving.measured)
+    out.say(f"{subject} would have saved {least}{figures}, {basis}, before any drill-down.")
     out.verbatim(f"  {saving.command or _general_command(source)}", "bold")
-    if HIDDEN in (saving.command or ""):
-        out.say(f"{HIDDEN} could be a secret; `explain {source.id}` has it all.", "dim", indent=2)
+
+
+def print_savings(out: Terminal, savings: list[DigestSaving], sources: list[Source]) -> None:
+    named = {source.id: source for source in sources}
+    gains = [saving for saving in savings if saving.tokens_after < saving.tokens_before]
+    for saving in gains:
+        out.say()
+        print_saving(out, saving, named[saving.source], f"A digest of {saving.source}")
+    if any(HIDDEN in (saving.command or "") for saving in gains):
+        out.say(
+            f"({HIDDEN} hides arguments that could be secret; `carrycost explain ID` prints the "
+            "whole command.)",
+            "dim",
+        )
 
 
 def _general_command(source: Source) -> str:
+    """Without the call itself, its tool and signature are all that is known."""
+    tool = (source.tool or "").lower()
     if source.kind != "tool_result":
-        return "carrycost digest FILE    # save the paste to a file first"
-    if (source.tool or "").startswith("mcp__"):
+        return f"{DIGEST} FILE    # save the paste to a file first"
+    if tool.startswith("mcp__"):
         return "carrycost proxy -- SERVER COMMAND    # or: carrycost hook install"
-    return "carrycost digest -- COMMAND"
+    if "read" in tool:
+        return f"{DIGEST} FILE"
+    is_command = source.signature and any(word in tool for word in _SHELL_WORDS)
+    return f"{DIGEST} -- {source.signature} {HIDDEN}" if is_command else f"{DIGEST} -- COMMAND"

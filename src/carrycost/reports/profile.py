@@ -4,7 +4,7 @@ from msgspec import structs
 
 from carrycost.analysis.ranking import Profile, Source
 from carrycost.analysis.totals import Totals
-from carrycost.reports.digest_saving import print_saving
+from carrycost.reports.digest_saving import print_savings
 from carrycost.reports.figures import counted, money, percent, tokens
 from carrycost.reports.table import Column, Table, csv_text, markdown_table, markdown_text
 from carrycost.reports.terminal import Terminal
@@ -34,12 +34,7 @@ def print_profile(profile: Profile, next_command: str | None) -> None:
         out.table(_sources(profile))
     for note in _notes(profile):
         out.say(note, "dim")
-    named = {source.id: source for source in profile.sources}
-    for saving in profile.digests:
-        if saving.tokens_after == saving.tokens_before:
-            continue
-        out.say()
-        print_saving(out, saving, named[saving.source], f"A digest of {saving.source}")
+    print_savings(out, profile.digests, profile.sources)
     if profile.hook_settings:
         out.say()
         out.say("To digest on every call, put this in carrycost.toml and install the hook:")
