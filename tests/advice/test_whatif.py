@@ -238,8 +238,8 @@ def test_count_of_tokens_is_read_as_people_type_it(saved, cli, count):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["--compact-at", "0"], "no count of tokens"),
-        (["--compact-at", "100.000"], "no count of tokens"),
+        (["--compact-at", "0"], "at least 1"),
+        (["--compact-at", "100.000"], "not a token count"),
         (["--ttl", "2h"], "is not one of"),
         (["--model", "claude-nine"], "no price for the model 'claude-nine'"),
         (["--policy", "huge"], "unknown preset"),

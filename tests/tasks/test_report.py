@@ -259,3 +259,13 @@ def test_the_table_leads_with_the_answer_in_80_columns(cli):
     assert shown[0] == "$0.288 per accepted task; 1 of 2 accepted (50%)"
     assert shown[-2].split() == ["$0.231", "2", "100k", "45%", "accepted", "code-review-a"]
     assert max(map(len, shown)) <= 80
+
+
+def test_top_lists_the_dearest_in_every_format_and_leaves_the_totals(cli):
+    words = "tasks", "report", document(worked_example()), "--top", "1"
+    shown = json.loads(cli(*words, "--json").stdout)
+    rows = cli(*words, "--format", "csv").stdout.splitlines()[1:]
+
+    assert shown["work_cost"] == "0.288"
+    assert [line["id"] for line in shown["tasks"]] == ["code-review-a"]
+    assert [row.split(",")[0] for row in rows] == ["code-review-a"]

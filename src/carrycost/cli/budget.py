@@ -1,35 +1,21 @@
-import re
-from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from carrycost.cli.flags import tokens_option
 from carrycost.cli.output import EXIT_FAILED_CHECK, Handler, json_option, print_json, warn
 
 if TYPE_CHECKING:
     from carrycost.budget.policy import Policy
 
 _APIS = ("anthropic", "openai-chat", "openai-responses", "gemini")
-_COUNT = re.compile(r"(\d{1,12}|\d{1,3}(?:[,_]\d{3}){1,3})([km]?)", re.ASCII)
-
-
-def _tokens(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
-    if text is None:
-        return None
-    if not (found := _COUNT.fullmatch(text.strip().lower())):
-        raise click.BadParameter(f"{text!r} is not a token count, such as 16000, 16,000 or 16k")
-    return int(re.sub("[,_]", "", found[1])) * {"": 1, "k": 1000, "m": 1_000_000}[found[2]]
-
-
-def _count_option(name: str, help: str) -> Callable[[Handler], Handler]:
-    return click.option(name, metavar="N", callback=_tokens, help=help)
 
 
 def _policy_flags(handler: Handler) -> Handler:
     @click.option("--preset", metavar="NAME", help="default, support, coding or chat.")
     @click.option("--policy", "file", metavar="FILE", help="A policy in TOML.")
-    @_count_option("--window", "The model's window. A smaller one scales the policy down.")
+    @tokens_option("--window", "The model's window. A smaller one scales the policy down.")
     @click.option("--scale", is_flag=True, help="Also scale the policy up to a larger window.")
     @click.option("--static", is_flag=True, help="Let no category grow past its base.")
     @wraps(handler)
@@ -63,11 +49,11 @@ def command() -> None:
 
 @command.command()
 @_policy_flags
-@_count_option("--system", "Tokens that the system prompt asks for.")
-@_count_option("--tools", "Tokens that the tool definitions ask for.")
-@_count_option("--memory", "Tokens that memory asks for.")
-@_count_option("--history", "Tokens that history asks for.")
-@_count_option("--max-tokens", "The answer's length. History pays for a long one.")
+@tokens_option("--system", "Tokens that the system prompt asks for.")
+@tokens_option("--tools", "Tokens that the tool definitions ask for.")
+@tokens_option("--memory", "Tokens that memory asks for.")
+@tokens_option("--history", "Tokens that history asks for.")
+@tokens_option("--max-tokens", "The answer's length. History pays for a long one.")
 @json_option
 def allocate(policy: "Policy", as_json: bool, **demands: int | None) -> None:
     """Show what each category gets. One that asks for nothing gets its base."""

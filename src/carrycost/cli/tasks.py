@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from carrycost.cli.flags import ROWS_FOR_A_PERSON, top_option
 from carrycost.cli.log_flags import Logs, log_flags
 from carrycost.cli.output import (
     EXIT_FAILED_CHECK,
@@ -13,7 +14,6 @@ from carrycost.cli.output import (
     warn,
 )
 
-ROWS_FOR_A_PERSON = 20
 _GROUPINGS = ("task", "session", "branch", "pull-request", "ticket")
 _USAGE_FORMATS = ("anthropic", "openai-chat", "openai-responses", "gemini", "bedrock")
 _FLAGS: dict[str, dict[str, Any]] = {
@@ -57,12 +57,7 @@ def command() -> None:
 
 
 @command.command()
-@click.option(
-    "--top",
-    type=click.IntRange(min=0),
-    metavar="N",
-    help=f"List only the N dearest tasks.  [default: {ROWS_FOR_A_PERSON}; JSON and CSV list all]",
-)
+@top_option("the N dearest tasks", ROWS_FOR_A_PERSON)
 @_task_flags
 @format_option("csv", "markdown")
 def report(logs: Logs, output_format: str, top: int | None, **flags: Any) -> None:
@@ -77,12 +72,13 @@ def report(logs: Logs, output_format: str, top: int | None, **flags: Any) -> Non
     with logs.options() as options:
         result = report(logs.paths, **flags, **options)
     warn(result.warnings)
-    top = ROWS_FOR_A_PERSON if top is None else top
+    if top is None and output_format in ("table", "markdown"):
+        top = ROWS_FOR_A_PERSON
     if output_format == "json":
-        for piece in shown.report_json(result):
+        for piece in shown.report_json(result, top):
             click.echo(piece, nl=False, color=True)  # ASCII, so there is nothing to strip
     elif output_format == "csv":
-        click.echo(shown.report_csv(result), nl=False)
+        click.echo(shown.report_csv(result, top), nl=False)
     elif output_format == "markdown":
         click.echo(shown.report_markdown(result, top))
     else:

@@ -1,29 +1,13 @@
 import os
-import re
-from decimal import Decimal
 from typing import Any
 
 import click
 
+from carrycost.cli.flags import token_count, tokens_option
 from carrycost.cli.log_flags import Logs, log_flags
 from carrycost.cli.output import json_option, print_json, warn
 
 _TTL = click.Choice(("5m", "1h", "30m", "12h", "auto"), False)
-_GROUPED = re.compile(r"\d{1,3}(?:[,_]\d{3}){1,3}|\d{1,12}")
-_SCALED = re.compile(r"(\d{1,9}(?:\.\d{1,6})?) ?([km])", re.IGNORECASE)
-
-
-def _count(text: str) -> int | None:
-    if _GROUPED.fullmatch(text := text.strip()):
-        return int(text.replace(",", ""))
-    scaled = _SCALED.fullmatch(text)
-    return int(Decimal(scaled[1]) * (10**3 if scaled[2] in "kK" else 10**6)) if scaled else None
-
-
-def _tokens(_context: click.Context, _flag: click.Parameter, text: str | None) -> int | None:
-    if text is not None and not _count(text):
-        raise click.BadParameter(f"{text!r} is no count of tokens; write 100000, 100,000 or 100k")
-    return None if text is None else _count(text)
 
 
 @click.command("whatif")
@@ -47,9 +31,7 @@ def _tokens(_context: click.Context, _flag: click.Parameter, text: str | None) -
     "called. Where the log holds none, give their tokens.",
 )
 @click.option("--drop-repeats", is_flag=True, help="Read no unchanged file a second time.")
-@click.option(
-    "--compact-at", metavar="N", callback=_tokens, help="Compact once a prompt passes N tokens."
-)
+@tokens_option("--compact-at", "Compact once a prompt passes N tokens.", least=1)
 @click.option(
     "--compact-before-pause", is_flag=True, help="Compact before each pause of over an hour."
 )
@@ -83,7 +65,9 @@ def command(logs: Logs, as_json: bool, drop_tools: tuple[str, ...], **levers: An
     ):
         # In `--drop-tools logs/`, the flag has taken the path for a name.
         logs, drop_tools = logs._replace(paths=drop_tools[-1:]), (*drop_tools[:-1], "unused")
-    names = [name for text in drop_tools for name in str(_count(text) or text).split(",") if name]
+    names = [
+        name for text in drop_tools for name in str(token_count(text) or text).split(",") if name
+    ]
     with logs.options() as options:
         prediction = whatif(logs.paths, drop_tools=names, **levers, **options)
     warn(prediction.warnings)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from heapq import nlargest
 from itertools import islice
@@ -51,11 +51,15 @@ def summary_table(report: TaskReport) -> Table:
     return Table([Column("figure"), Column("value", True), Column("")], list(_summary(report)))
 
 
-def task_table(report: TaskReport, top: int | None) -> Table:
+def _listed(report: TaskReport, top: int | None) -> Sequence[TaskLine]:
     """All the tasks in their own order, or if there are more than `top`, the dearest."""
-    lines = report.tasks
-    if top is not None and len(lines) > top:
-        lines = nlargest(top, lines, key=lambda line: line.cost or 0)
+    if top is None or len(report.tasks) <= top:
+        return report.tasks
+    return nlargest(top, report.tasks, key=lambda line: line.cost or 0)
+
+
+def task_table(report: TaskReport, top: int | None) -> Table:
+    lines = _listed(report, top)
     titles = ("cost", "requests", "input", "read")
     columns = [*(Column(title, True) for title in titles), Column("verdict"), Column("task")]
     if len({line.label for line in lines}) < 2:
@@ -87,21 +91,22 @@ def report_markdown(report: TaskReport, top: int | None) -> str:
     return "\n\n".join([f"**{markdown_text(headline(report))}**", *blocks, *notes])
 
 
-def report_csv(report: TaskReport) -> str:
-    return csv_text(TaskLine.__struct_fields__, map(structs.astuple, report.tasks))
+def report_csv(report: TaskReport, top: int | None) -> str:
+    return csv_text(TaskLine.__struct_fields__, map(structs.astuple, _listed(report, top)))
 
 
-def report_json(report: TaskReport) -> Iterator[str]:
+def report_json(report: TaskReport, top: int | None) -> Iterator[str]:
     """Yield the JSON in pieces, a task on each line: a million tasks are never one string."""
     yield json_text(structs.replace(report, tasks=[])).removesuffix("]\n}")
-    lines, before = iter(report.tasks), "\n    "
+    listed = _listed(report, top)
+    lines, before = iter(listed), "\n    "
     while batch := list(islice(lines, _LINES_AT_ONCE)):
         data = b",\n    ".join(map(msgspec.json.encode, batch))
         if b"E-" in data:
             data = _TINY_COST.sub(lambda m: f'"cost":"{Decimal(m[1].decode()):f}"'.encode(), data)
         yield before + (data.decode() if data.isascii() and b"\x7f" not in data else _ascii(data))
         before = ",\n    "
-    yield "\n  ]\n}\n" if report.tasks else "]\n}\n"
+    yield "\n  ]\n}\n" if listed else "]\n}\n"
 
 
 def _ascii(data: bytes) -> str:
