@@ -1,10 +1,15 @@
 """Memory through the makers' own SDKs."""
 
+import asyncio
+
 import pytest
 
+import carrycost
 from carrycost import InputError, Usage
-from carrycost.memory import Memory
+from carrycost.budget import scope
+from carrycost.memory import Memory, Passage
 from carrycost.pricing.book import PriceBook
+from tests.support.apps import log_lines, sdk_client
 from tests.support.memory import live, said
 from tests.support.provider import Reply
 from tests.support.provider_server import Broken, ProviderServer
@@ -77,13 +82,66 @@ def test_an_sdks_own_message_objects_are_read(provider):
     assert memory.contents("ann").transcripts == ["Assistant: A note.\n\n"]
 
 
-def test_an_async_client_is_refused_with_the_remedy(provider):
-    import anthropic
-    import openai
+@pytest.mark.parametrize("is_async", [True, False])
+@pytest.mark.parametrize("api", ["anthropic", "openai-chat", "gemini"])
+def test_async_code_writes_with_any_client_and_is_logged_by_tier(api, is_async, provider, home):
+    client = carrycost.wrap(sdk_client(api, provider, is_async=is_async), log=home / "log")
+    memory = Memory(client.aio if api == "gemini" and is_async else client)
 
-    for kind in (anthropic.AsyncAnthropic, openai.AsyncOpenAI):
-        with pytest.raises(InputError, match=r"asyncio\.to_thread"):
-            Memory(kind(base_url=provider.url, api_key="test"))
+    async def live_on():
+        provider.script = [400]
+        return [await memory.end_session_async("ann", s, said(s)) for s in "abcdefgh"]
+
+    failed, caught_up, *_, last = asyncio.run(live_on())
+    assert (len(failed.errors), failed.waiting, caught_up.summaries) == (1, 1, 2)
+    assert (last.episodes, memory.contents("ann").episodes) == (1, ["A note."])
+    labels = [line["label"] for line in log_lines(home / "log")]
+    assert labels == ["memory summaries"] * 9 + ["memory episodes"]
+
+
+def test_an_async_client_without_await_names_the_remedy_and_loses_nothing(provider):
+    memory = Memory(sdk_client("anthropic", provider, is_async=True))
+    with pytest.raises(InputError, match="await end_session_async"):
+        memory.end_session("ann", "s", said("apples"))
+    assert asyncio.run(memory.catch_up_async()).summaries == 1
+
+
+def test_a_cancelled_call_is_due_again_at_once():
+    async def cancel_and_catch_up():
+        asked = asyncio.Event()
+
+        async def model(prompt):
+            if not asked.is_set():
+                asked.set()
+                await asyncio.Future()
+            return "A note."
+
+        memory = Memory(model)
+        ending = asyncio.create_task(memory.end_session_async("ann", "s", said("apples")))
+        await asked.wait()
+        ending.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await ending
+        return await memory.catch_up_async()
+
+    assert asyncio.run(cancel_and_catch_up()).summaries == 1
+
+
+def test_passages_may_be_retrieved_asynchronously_once_for_a_message(provider):
+    client, asked = carrycost.wrap(sdk_client("anthropic", provider, is_async=True)), []
+
+    async def search(message):
+        asked.append(message)
+        return [Passage("Renal diets are low in phosphorus.", score=1)]
+
+    async def ask_twice():
+        with scope(memory=Memory().of("ann", retrieve=search)):
+            for _ in range(2):
+                await client.messages.create(model="m", max_tokens=9, messages=said("cat")[:1])
+
+    asyncio.run(ask_twice())
+    assert len(asked) == 1
+    assert ["Renal" in str(one.body) for one in provider.received] == [True, True]
 
 
 def test_one_users_merge_warms_the_cache_for_the_next(provider, monkeypatch):

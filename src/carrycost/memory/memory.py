@@ -1,9 +1,10 @@
 """The memory as an app uses it."""
 
+import asyncio
 import json
 import time
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Awaitable, Callable, Iterable
+from inspect import isawaitable
 from typing import Any
 
 from msgspec import Struct
@@ -35,9 +36,10 @@ class Contents(Struct, frozen=True):
 class Memory:
     """Preferences, summaries of the last five sessions, and older episodes, for each user.
 
-    `client` writes the summaries and episodes: a synchronous client of the anthropic, openai or
-    google-genai package, or a function from a `Prompt` to its answer. If a budget wraps it, the
-    calls are logged by tier. Without one, sessions are stored for another process to summarise.
+    `client` writes the summaries and episodes: a client of the anthropic, openai or google-genai
+    package, or a function from a `Prompt` to its answer. An asynchronous one needs the `_async`
+    methods. If a budget wraps it, the calls are logged by tier. Without a client, sessions are
+    stored for another process to summarise.
 
     The models default to the [memory] settings, then to the provider's usual cheap and strong
     ones. Older summaries are merged `merge_batch` at a time, and a message recalls at most
@@ -61,6 +63,7 @@ class Memory:
         self._writer: Writer | None = None
         self._max_episodes, self._clock = max_episodes, clock
         models = None if client is None else models_of(client)
+        self._is_async = bool(models and models.is_async)
         self.store = SQLiteStore() if store is None else store
         if models:
             settings = memory_settings()
@@ -90,23 +93,37 @@ class Memory:
         return fill(records, message, tokens, shares, passages, self._max_episodes, count)
 
     def of(
-        self, user: str, *, retrieve: Callable[[str], Passages] | None = None
-    ) -> Callable[[Any], Recalled]:
+        self, user: str, *, retrieve: Callable[[str], Passages | Awaitable[Passages]] | None = None
+    ) -> Callable[[Any], Recalled | Awaitable[Recalled]]:
         """Return the user's memory as a budget takes it: `scope(memory=memory.of(user))`.
 
         It fills the budget's allowance by its policy's shares. `retrieve` gives the passages for
-        a message, and is called once for each.
+        a message, and is called once for each. It may be asynchronous if the budget's client is.
         """
         _name("user", user)
-        found = lru_cache(maxsize=1)(lambda message: list(retrieve(message) if retrieve else ()))
-        return lambda turn: self.recall(
-            user,
-            turn.message,
-            tokens=turn.allowance,
-            shares=turn.policy.memory_tiers,
-            passages=found(turn.message),
-            count=turn.count,
-        )
+        latest: tuple[str | None, Passages] = None, ()
+
+        def recalled(turn: Any, passages: Passages) -> Recalled:
+            nonlocal latest
+            latest = turn.message, (passages := list(passages))
+            return self.recall(
+                user,
+                turn.message,
+                tokens=turn.allowance,
+                shares=turn.policy.memory_tiers,
+                passages=passages,
+                count=turn.count,
+            )
+
+        async def later(turn: Any, passages: Awaitable[Passages]) -> Recalled:
+            return await asyncio.to_thread(recalled, turn, await passages)
+
+        def source(turn: Any) -> Recalled | Awaitable[Recalled]:
+            message, known = latest
+            found = retrieve(turn.message) if retrieve and message != turn.message else known
+            return later(turn, found) if isawaitable(found) else recalled(turn, found)
+
+        return source
 
     def end_session(
         self, user: str, session: str, messages: Iterable[object], *, defer: bool = False
@@ -121,13 +138,29 @@ class Memory:
         waiting = take_in(self.store, user, session, spoken(messages), self._clock())
         return Written(waiting=waiting) if defer or not self._writer else self.catch_up(user)
 
+    async def end_session_async(
+        self, user: str, session: str, messages: Iterable[object], *, defer: bool = False
+    ) -> Written:
+        """Do as `end_session` without blocking the event loop, with any client."""
+        stored = await asyncio.to_thread(self.end_session, user, session, messages, defer=True)
+        return stored if defer or not self._writer else await self.catch_up_async(user)
+
     def catch_up(self, user: str | None = None) -> Written:
         """Make the model calls that failed or were deferred, for one user or for all."""
-        if not self._writer:
-            raise InputError("this Memory has no client to write with; pass one when you make it")
-        written = Written()
-        for name in self.store.waiting() if user is None else [_name("user", user)]:
-            self._writer.work(name, written)
+        if self._is_async:
+            raise InputError(
+                "this Memory has an asynchronous client; await end_session_async or catch_up_async"
+            )
+        writer, written = self._required_writer(), Written()
+        for name in self._owed(user):
+            writer.work(name, written)
+        return written
+
+    async def catch_up_async(self, user: str | None = None) -> Written:
+        """Do as `catch_up` without blocking the event loop, with any client."""
+        writer, written = self._required_writer(), Written()
+        for name in await asyncio.to_thread(self._owed, user):
+            await writer.work_async(name, written)
         return written
 
     def set_preference(self, user: str, key: str, value: Any) -> None:
@@ -165,6 +198,14 @@ class Memory:
     def forget(self, user: str) -> None:
         """Remove all of the user's memory. A summary that is being written is discarded."""
         self.store.forget(_name("user", user))
+
+    def _owed(self, user: str | None) -> list[str]:
+        return self.store.waiting() if user is None else [_name("user", user)]
+
+    def _required_writer(self) -> Writer:
+        if not self._writer:
+            raise InputError("this Memory has no client to write with; pass one when you make it")
+        return self._writer
 
 
 def _name(what: str, name: object) -> str:

@@ -5,6 +5,7 @@ answer and removes its source in one write. So a crash or a failure leaves the s
 two servers never take the same job, and an answer that arrives after `forget` finds no claim.
 """
 
+import asyncio
 import logging
 from collections.abc import Callable
 from functools import partial
@@ -15,19 +16,22 @@ from msgspec.structs import replace
 
 from carrycost.content.printable import one_line
 from carrycost.memory import prompts
-from carrycost.memory.asking import Answer, Ask, Prompt, labelled_answer
+from carrycost.memory.asking import Answer, Ask, Prompt, labelled_answer, labelled_answer_async
 from carrycost.memory.records import RECENT_SESSIONS, Job, Records, Summary, load, update
 from carrycost.memory.store import MemoryStore, new_revision
 from carrycost.memory.transcript import first_part, unseen
 
 _MERGE = "merge"
 _SESSION = "session:"
+_JOBS = ("pending", "summaries")  # the sections that a job is read from
 _CLAIM_SECONDS = 3600  # an SDK's three tries of ten minutes end well within it
 _QUICK_RETRIES = 2  # later ones wait 2, 4, 8... minutes, so that a hopeless call costs little
 _LONGEST_WAIT = 86_400
 # Far above the length asked for, since thinking counts too. It doubles after each cut-off.
 _MAX_TOKENS = 4_000
 _MOST_DOUBLINGS = 2  # the anthropic SDK refuses much more without streaming
+
+Outcome = Answer | Exception | None  # None for a call that was interrupted
 
 _log = logging.getLogger("carrycost.memory")
 
@@ -75,30 +79,50 @@ class Writer(NamedTuple):
     def work(self, user: str, written: Written) -> None:
         """Make the user's calls that are due. One that fails is left for a later round."""
         failed: set[str] = set()
-        sections = ("pending", "summaries")
-        while claim := update(self.store, user, sections, partial(self._claim, failed)):
-            prompt, answer = self._prompt(claim), None
+        while claim := self._next(user, failed, written):
+            outcome: Outcome = None
             try:
-                answer = labelled_answer(self.ask, prompt)
-                text, fault = answer.text, _fault(prompt, answer)
+                outcome = labelled_answer(self.ask, self._prompt(claim))
             except Exception as error:  # the client is the user's, and may raise anything
-                fault = f"{type(error).__name__}: {one_line(str(error), 300)}"
-            except BaseException:
-                update(self.store, user, sections, partial(self._release, claim, False))
-                raise
-            if fault:
-                failed.add(claim.key)
-                written.errors.append(f"{prompt.tier}, {prompt.model or 'the model'}: {fault}")
-                _log.warning("%s; kept for a later try", written.errors[-1])
-                is_cut_off = answer is not None and not answer.complete
-                update(self.store, user, sections, partial(self._release, claim, is_cut_off))
-            elif claim.key == _MERGE:
-                keep = partial(self._keep_episodes, claim, text)
-                written.episodes += update(self.store, user, (*sections, "episodes"), keep)
-            else:
-                keep = partial(self._keep_summary, claim, text)
-                written.summaries += update(self.store, user, sections, keep)
-        written.waiting += len(load(self.store, user, ("pending",)).pending)
+                outcome = error
+            finally:
+                self._settle(user, claim, outcome, failed, written)
+
+    async def work_async(self, user: str, written: Written) -> None:
+        failed: set[str] = set()
+        while claim := await asyncio.to_thread(self._next, user, failed, written):
+            outcome: Outcome = None
+            try:
+                outcome = await labelled_answer_async(self.ask, self._prompt(claim))
+            except Exception as error:
+                outcome = error
+            finally:
+                await asyncio.to_thread(self._settle, user, claim, outcome, failed, written)
+
+    def _next(self, user: str, failed: set[str], written: Written) -> _Claim | None:
+        if not (claim := update(self.store, user, _JOBS, partial(self._claim, failed))):
+            written.waiting += len(load(self.store, user, ("pending",)).pending)
+        return claim
+
+    def _settle(
+        self, user: str, claim: _Claim, outcome: Outcome, failed: set[str], written: Written
+    ) -> None:
+        is_merge = claim.key == _MERGE
+        fault = _fault(outcome, is_merge)
+        if fault or not isinstance(outcome, Answer):
+            failed.add(claim.key)
+            tier = "episodes" if is_merge else "summaries"
+            model = self.episode_model if is_merge else self.summary_model
+            written.errors.append(f"{tier}, {model or 'the model'}: {fault}")
+            _log.warning("%s; kept for a later try", written.errors[-1])
+            is_cut_off = isinstance(outcome, Answer) and not outcome.complete
+            update(self.store, user, _JOBS, partial(self._release, claim, is_cut_off))
+        elif is_merge:
+            keep = partial(self._keep_episodes, claim, outcome.text)
+            written.episodes += update(self.store, user, (*_JOBS, "episodes"), keep)
+        else:
+            keep = partial(self._keep_summary, claim, outcome.text)
+            written.summaries += update(self.store, user, _JOBS, keep)
 
     def _claim(self, failed: set[str], records: Records) -> _Claim | None:
         now, jobs = self.clock(), records.pending
@@ -166,8 +190,12 @@ def _still_held(claim: _Claim, records: Records) -> Job | None:
     return job if job and job.holder == claim.job.holder else None
 
 
-def _fault(prompt: Prompt, answer: Answer) -> str:
-    if not answer.complete:
+def _fault(outcome: Outcome, is_merge: bool) -> str:
+    if outcome is None:
+        return "the call was interrupted"
+    if isinstance(outcome, Exception):
+        return f"{type(outcome).__name__}: {one_line(str(outcome), 300)}"
+    if not outcome.complete:
         return "the answer was cut off or refused"
-    is_empty = not (prompts.has_episode(answer.text) if prompt.tier == "episodes" else answer.text)
+    is_empty = not (prompts.has_episode(outcome.text) if is_merge else outcome.text)
     return "the answer was empty" if is_empty else ""
