@@ -382,3 +382,27 @@ def test_history_is_reported_only_when_it_grows_past_its_limit_untrimmed():
 def test_bad_options_are_refused_at_once(options):
     with pytest.raises(InputError):
         Budget(**options)
+
+
+def billed(setup, body, tokens):
+    Exchange(setup, FORMS["anthropic"], body).finish(Billed(usage=Usage(tokens)))
+
+
+@pytest.mark.parametrize("text", [100, 9000])
+def test_one_users_long_file_behind_a_url_changes_nothing_for_the_next(text):
+    fits = []
+    setup = Setup.of(Budget(on_fit=fits.append), False, False)
+    document = {"type": "document", "source": {"type": "url", "url": "https://example.com/a.pdf"}}
+    for user in ("Ann", "Bob"):
+        chat = Chat("anthropic", system=words(2500), tools=())
+        asked = [document, {"type": "text", "text": f"{user}: {words(text)}"}]
+        chat.messages.append({"role": "user", "content": asked})
+        billed(setup, chat.body(), 150_000)
+    assert fits[1].after == fits[0].after
+
+
+def test_system_prompt_that_only_calibration_finds_too_long_is_sent_with_a_warning():
+    setup = Setup.of(Budget(POLICY), False, False)
+    billed(setup, Chat("anthropic", system=words(2500)).say("Hi").body(), 20_000)
+    with pytest.warns(BudgetWarning, match="by recent bills, system is over .* 4,000"):
+        billed(setup, Chat("anthropic", system=words(2500)).say("Hello").body(), 3000)

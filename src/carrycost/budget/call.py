@@ -22,7 +22,7 @@ from carrycost.budget.traffic import is_continued
 from carrycost.budget.turn import Turn
 from carrycost.errors import InputError
 from carrycost.wire.parts import compact
-from carrycost.wire.scope import SCOPE, scope
+from carrycost.wire.scope import current_scope, scope
 from carrycost.wire.usage_fields import Billed
 
 Wait = Callable[[Awaitable[Any]], Any]
@@ -30,7 +30,7 @@ Wait = Callable[[Awaitable[Any]], Any]
 _UNBOUND = re.compile(r"bound to a different conversation|invalid `?signature", re.IGNORECASE)
 _TOO_LONG = re.compile(
     r"prompt is too long|context_length_exceeded|maximum context length|"
-    r"exceeds the maximum number of tokens",
+    r"exceeds the maximum number of tokens|exceed context limit",
     re.IGNORECASE,
 )
 _SQUEEZE = 0.5  # of the history that the provider found too long
@@ -51,7 +51,7 @@ class Call:
     ) -> None:
         self.conversation, self._budget, self._wait = conversation, budget, wait
         self.time = round(budget._clock() * 1000)
-        self._scope = SCOPE.get()
+        self._scope = current_scope()
         self._observes = observe or bool(self._scope.label)
         self._traffic = budget._learner.traffic(conversation.model)
         self._thread: Thread | None = None
@@ -87,7 +87,7 @@ class Call:
         conversation, usage = self.conversation, billed.usage
         sees_all = not (conversation.is_partial or conversation.tool_facts.runs_on_server)
         if usage and usage.prompt and sees_all and not billed.passes:
-            self._budget._learner.calibrate(conversation, self.draft.weight, usage.prompt)
+            self._budget._learner.calibrate(conversation.model, self.draft.weight, usage.prompt)
             if self._thread:
                 self._save(scale=self._thread.scale.matching(self.draft.weight, usage.prompt))
 
@@ -156,7 +156,7 @@ class Call:
             scale = budget._learner.agreed(model, traffic.scale)
         plan = Plan(
             scale=scale,
-            prefix_scale=None if budget._stateless else traffic.prefix_scale,
+            usual=budget._learner.usual(model),
             exact=self._exact(counts),
             pin=budget._pin,
             ttl=self._ttl(),
@@ -243,6 +243,11 @@ class Call:
         budget, conversation, fitted = self._budget, self.conversation, self.draft.fitted
         if any(change.kind == "memory_cut" for change in fitted.changes):
             warn(f"memory was cut to its limit of {fitted.limits.memory:,} tokens")
+        for category in () if self._observes else ("system", "tools"):
+            if getattr(fitted.after, category) > (limit := budget.policy.maximum(category)) and (
+                not conversation.requests
+            ):
+                warn(f"by recent bills, {category} is over the policy's maximum of {limit:,}")
         ratio = self._plan.scale.text
         sizes = {
             "system": conversation.system.text,

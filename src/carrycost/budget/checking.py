@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from carrycost.budget.allocator import allocate
-from carrycost.budget.conversation import Conversation
+from carrycost.budget.conversation import Conversation, read_request
 from carrycost.budget.counting import Scale
 from carrycost.budget.exact import Counter, ExactCounts
 from carrycost.budget.fitting import Plan, fixed_sizes
@@ -16,7 +16,6 @@ from carrycost.budget.policy_file import PolicySource, load_policy
 from carrycost.budget.state import State
 from carrycost.budget.summary import OWN_TAGS
 from carrycost.wire.form import Speaker
-from carrycost.wire.forms import form_of
 
 
 class Category(Struct, frozen=True):
@@ -51,8 +50,7 @@ def check(
     Counts are estimates, unless `counter` gives the provider's: it is called with the API's
     name, the model and a request body.
     """
-    body, policy = dict(request), load_policy(policy)
-    conversation = Conversation(form_of(body, api), body, model or "")
+    conversation, policy = read_request(request, api, model), load_policy(policy)
     scale = Scale.usual(conversation.model, ratio)
     sent = as_given(conversation)
     memory = scale.tokens(total([one for one in sent if _is_memory(conversation, one)]))
@@ -61,7 +59,7 @@ def check(
     if counter:
         counts = ExactCounts(conversation, counter, State(None))
         system, tools = counts.fixed()
-        rest = counts.whole(body) - system - tools
+        rest = counts.whole(conversation.body) - system - tools
         memory = rest * memory // max(1, memory + history)
         history = rest - memory
     sizes = {"system": system, "tools": tools, "memory": memory, "history": history}

@@ -1,7 +1,8 @@
 """A request, read: its fixed part, and its messages grouped into steps that stay or go whole."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
+from typing import Any
 
 from msgspec import Struct
 
@@ -15,6 +16,7 @@ from carrycost.budget.counting import (
 )
 from carrycost.errors import InputError
 from carrycost.wire.form import Form, Speaker
+from carrycost.wire.forms import form_of
 from carrycost.wire.parts import Json
 
 Pin = Callable[[Json], bool]
@@ -117,3 +119,14 @@ class Conversation:
         for step in reversed(steps):
             step.end, end = end, step.start
         return steps if self.start < len(self.facts) else []
+
+
+def read_request(request: Mapping[str, Any], api: str | None, model: str | None) -> Conversation:
+    """Read a request that a caller hands over, in whichever API's form it is."""
+    if not isinstance(request, Mapping):
+        raise InputError(
+            f"the request is a {type(request).__name__}; give its whole body, such as "
+            '{"model": ..., "messages": [...]}'
+        )
+    body = dict(request)
+    return Conversation(form_of(body, api), body, model or "")

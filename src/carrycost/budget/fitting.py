@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from carrycost.budget.allocator import Allocation, allocate
 from carrycost.budget.cache_plan import Places, choose_places, rules_for, with_breakpoints
-from carrycost.budget.conversation import Conversation, Pin
+from carrycost.budget.conversation import Conversation, Pin, read_request
 from carrycost.budget.counting import Scale, Weight
 from carrycost.budget.errors import BudgetError
 from carrycost.budget.history import (
@@ -30,7 +30,6 @@ from carrycost.budget.trimming import Cut
 from carrycost.errors import InputError, require_one_of
 from carrycost.model.session import Kind
 from carrycost.wire.form import Speaker
-from carrycost.wire.forms import form_of
 from carrycost.wire.parts import Json
 from carrycost.wire.scope import MemoryText
 
@@ -45,9 +44,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     """What is known of a request besides its content."""
 
     scale: Scale
-    prefix_scale: Scale | None = (
-        None  # for system and tools, which history's density says little of
-    )
+    usual: Scale | None = None  # before any calibration
     exact: tuple[int, int] | None = None  # system and tools, as the provider counts them
     cut: Cut | None = None  # the last request's; None works it out from the conversation
     expired: bool = False  # the cache holds none of this conversation
@@ -88,8 +85,7 @@ def fit(
     only where the body does not tell. The other arguments are those of `Budget`.
     Raises `BudgetError` if what must be kept does not fit.
     """
-    body = dict(request)
-    conversation = Conversation(form_of(body, api), body, model or "")
+    conversation = read_request(request, api, model)
     if ttl is not None:
         require_one_of("ttl", ttl, TTLS)
     plan = Plan(
@@ -108,7 +104,10 @@ def memory_texts(memory: MemoryText | None) -> tuple[str, str]:
     if isinstance(memory, str | None):
         return "", memory or ""
     if not hasattr(memory, "relevant"):
-        raise InputError(f"memory is a {type(memory).__name__}; give text or what recall returns")
+        raise InputError(
+            f"memory is a {type(memory).__name__}; give text, `memory.of(user)` or what "
+            "`memory.recall` returns"
+        )
     return memory.stable, memory.relevant
 
 
@@ -123,8 +122,9 @@ def fixed_sizes(conversation: Conversation, plan: Plan) -> tuple[int, int]:
 def limits_for(conversation: Conversation, policy: Policy, plan: Plan, memory: bool) -> Allocation:
     """History's limit does not follow memory's size, which would move the cut on every turn."""
     system, tools = fixed_sizes(conversation, plan)
-    surer = fixed_sizes(conversation, structs.replace(plan, scale=plan.prefix_scale or plan.scale))
-    for category, size in zip(_REMEDIES, map(min, (system, tools), surer), strict=True):
+    # Calibration alone never refuses: with nothing sent, no bill could correct a wrong one.
+    usual = fixed_sizes(conversation, structs.replace(plan, scale=plan.usual or plan.scale))
+    for category, size in zip(_REMEDIES, map(min, (system, tools), usual), strict=True):
         if (excess := size - policy.maximum(category)) > 0:
             raise BudgetError(
                 f"{category}: {'' if plan.exact else 'about '}{size:,} tokens, {excess:,} over the "

@@ -25,6 +25,11 @@ def load_policy(source: PolicySource) -> Policy:
     """Return the policy that a preset's name or a TOML file stands for."""
     if isinstance(source, Policy):
         return source
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"the policy is {source!r:.40}; give a preset's name ({', '.join(PRESETS)}), a TOML "
+            "file or a Policy, such as Policy(history=50_000)"
+        )
     if isinstance(source, str) and (source.lower() in PRESETS or not _is_path(source)):
         return Policy.preset(source)
     try:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from carrycost.budget.counting import Scale
 from carrycost.budget.errors import warn
 from carrycost.budget.trimming import Cut
+from carrycost.errors import InputError
 
 T = TypeVar("T")
 
@@ -48,7 +49,6 @@ class Traffic(Struct, omit_defaults=True):
 
     scale: Scale
     tokens: float = 0  # how many the scale was learnt from
-    prefix_scale: Scale | None = None  # from requests that were mostly system prompt and tools
     ttl_costs: dict[str, float] = {}
     openings: float = 0
     continuations: float = 0  # second requests of a conversation
@@ -80,6 +80,8 @@ class State:
     """Typed values under versioned keys."""
 
     def __init__(self, store: Store | None) -> None:
+        if store is not None and not (hasattr(store, "get") and hasattr(store, "__setitem__")):
+            raise InputError(f"state is a {type(store).__name__}; give a Redis client or a mapping")
         self.is_shared = store is not None
         self._store: Any = Recent[bytes](_LOCAL_ENTRIES) if store is None else store
 

@@ -13,7 +13,8 @@ from carrycost.budget.ttl import TtlChooser
 
 _REMEMBERED_TOKENS = 1_000_000
 _RUNG, _TOLERANCE = 1.25, 1.08  # the reserve covers an estimate that is this much too low
-_MOSTLY = 0.8
+_SURPRISE = 2  # a file behind a URL may be many times its typical size
+_LEAST_ATTACHED = 800
 _FADE = 0.98  # per conversation
 _LEAST_OPENINGS = 15
 _WORTH_WRITING_FROM = 0.28  # reads for each write, where a write costs 1.25 and a read 0.1
@@ -38,15 +39,14 @@ class Learner:
         usual = self.usual(model)
         return Scale(_rung(usual.text, learnt.text), _rung(usual.opaque, learnt.opaque))
 
-    def calibrate(self, conversation: Conversation, weight: Weight, billed: int) -> None:
-        model, prefix = conversation.model, conversation.system + conversation.tool_facts.weight
+    def calibrate(self, model: str, weight: Weight, billed: int) -> None:
         with self._lock:
             traffic = self.traffic(model)
             old, new = traffic.scale, traffic.scale.matching(weight, billed)
-            if new == old:
+            # One user's attachment must not shrink what every other user may send.
+            is_odd = weight.opaque >= _LEAST_ATTACHED and billed > _SURPRISE * old.tokens(weight)
+            if new == old or is_odd:
                 return
-            if not conversation.requests and prefix.text >= _MOSTLY * weight.text:
-                traffic.prefix_scale = new
             share = billed / (billed + traffic.tokens)
             traffic.scale = Scale(
                 old.text + share * (new.text - old.text),

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import structs
@@ -19,7 +20,7 @@ from carrycost.readers.app_record import FORMAT, Record
 from carrycost.wire.form import Form
 from carrycost.wire.open_task import OPEN_TASK
 from carrycost.wire.parts import Json
-from carrycost.wire.scope import SCOPE
+from carrycost.wire.scope import current_scope
 from carrycost.wire.usage_fields import Billed
 
 T = TypeVar("T")
@@ -63,7 +64,7 @@ class Exchange:
         wait: Wait | None = None,
     ) -> None:
         self._setup, self._retry = setup, retry
-        self._scope, self._task = SCOPE.get(), OPEN_TASK.get()
+        self._scope, self._task = current_scope(), OPEN_TASK.get()
         self._model = model or str(body.get("model") or "")
         self._time = round(setup.budget._clock() * 1000)
         self.may_change = not (setup.observe or self._scope.label)
@@ -142,9 +143,11 @@ class Exchange:
 
 async def off_loop(work: Callable[[Wait], T]) -> T:
     """Fit in a thread, since callbacks and a shared store may block. Coroutines run in the loop."""
-    from anyio import from_thread, to_thread
+    from anyio import CapacityLimiter, from_thread, to_thread
 
     async def finished(awaitable: Awaitable[Any]) -> Any:
         return await awaitable
 
-    return await to_thread.run_sync(work, lambda awaitable: from_thread.run(finished, awaitable))
+    # A callback may need a thread of its own, and would wait for ever in a full shared pool.
+    wait = partial(from_thread.run, finished)
+    return await to_thread.run_sync(work, wait, limiter=CapacityLimiter(1))

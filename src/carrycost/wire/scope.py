@@ -29,8 +29,17 @@ class Scope(NamedTuple):
     task: str = ""
 
 
-_OUTSIDE = Scope()
-SCOPE: ContextVar[Scope] = ContextVar("carrycost_scope", default=_OUTSIDE)
+# The open blocks, outermost first. Generators close theirs in any order, and in other contexts.
+_OPEN: ContextVar[tuple[dict[str, Any], ...]] = ContextVar("carrycost_scope", default=())
+
+
+def current_scope() -> Scope:
+    found = Scope()
+    for block in _OPEN.get():
+        if found.conversation not in ("", block.get("conversation", found.conversation)):
+            found = found._replace(memory=None)
+        found = found._replace(**block)
+    return found
 
 
 @contextmanager
@@ -45,18 +54,18 @@ def scope(
 
     `conversation` names the conversation, and `task` the task, in the log. `memory` takes the
     place of the budget's own. A call with a `label` is a side call, such as one that writes a
-    summary: it is recorded under that label and sent as it is. A scope follows asyncio tasks, but
-    not threads.
+    summary: it is recorded under that label and sent as it is. A block that names another
+    conversation than the one around it does not take that one's memory.
+
+    A scope follows asyncio tasks, but not threads. It must be open when the request is sent,
+    which for a stream may be as late as its first chunk.
     """
-    outer = SCOPE.get()
-    inner = Scope(
-        outer.conversation if conversation is None else str(conversation),
-        outer.memory if memory is None else memory,
-        outer.label if label is None else str(label),
-        outer.task if task is None else str(task),
-    )
-    token = SCOPE.set(inner)
+    names = {"conversation": conversation, "label": label, "task": task}
+    block: dict[str, Any] = {key: str(name) for key, name in names.items() if name is not None}
+    if memory is not None:
+        block["memory"] = memory
+    _OPEN.set((*_OPEN.get(), block))
     try:
         yield
     finally:
-        SCOPE.reset(token)
+        _OPEN.set(tuple(other for other in _OPEN.get() if other is not block))

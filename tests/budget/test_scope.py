@@ -1,0 +1,73 @@
+"""Whose memory and names a request gets, however an app's code is interleaved."""
+
+import asyncio
+from contextvars import copy_context
+
+import pytest
+
+import carrycost
+from carrycost import InputError
+from carrycost.budget import Budget, check, fit, scope
+from carrycost.memory import Memory
+from carrycost.wire.scope import Scope, current_scope
+from tests.support.apps import Chat, sdk_client
+
+
+def streaming(user):
+    with scope(conversation=user, memory=f"notes on {user}"):
+        yield
+
+
+def test_generators_that_end_out_of_order_leave_no_memory_behind():
+    ann, bob = streaming("ann"), streaming("bob")
+    next(ann), next(bob)
+    list(ann)
+    assert current_scope().memory == "notes on bob"
+    list(bob)
+    assert current_scope() == Scope()
+
+
+def test_generator_may_end_in_another_context_as_in_a_web_servers_thread_pool():
+    ann = streaming("ann")
+    copy_context().run(next, ann)
+    assert copy_context().run(list, ann) == []
+
+
+def test_only_a_block_of_the_same_conversation_takes_the_memory_around_it():
+    with scope(memory="notes on ann"), scope(conversation="ann"), scope(task="refund"):
+        with scope(conversation="ann"):
+            assert current_scope() == Scope("ann", "notes on ann", "", "refund")
+        with scope(conversation="bob"):
+            assert current_scope() == Scope("bob", None, "", "refund")
+
+
+def test_callbacks_that_need_a_thread_finish_when_many_requests_wait_on_them(server):
+    from anyio import to_thread
+
+    async def memory(turn):
+        return await to_thread.run_sync(str, "notes")
+
+    async def crowd():
+        to_thread.current_default_thread_limiter().total_tokens = 2
+        client = carrycost.wrap(sdk_client("anthropic", server, is_async=True), budget, log=False)
+        calls = [Chat("anthropic").say("Hi").create(client) for _ in range(4)]
+        await asyncio.wait_for(asyncio.gather(*calls), 30)
+
+    budget = Budget(memory=memory)
+    asyncio.run(crowd())
+    assert ["notes" in str(one.body) for one in server.received] == [True] * 4
+
+
+@pytest.mark.parametrize(
+    ("mistake", "remedy"),
+    [
+        (lambda: Budget(50_000), r"Policy\(history=50_000\)"),
+        (lambda: Budget(state="redis://localhost"), "give a Redis client"),
+        (lambda: fit([{"role": "user", "content": "Hi"}]), "its whole body"),
+        (lambda: check("request.json"), "its whole body"),
+        (lambda: fit(Chat("anthropic").say("Hi").body(), memory=Memory()), r"memory\.of\(user\)"),
+    ],
+)
+def test_likely_mistake_names_its_remedy(mistake, remedy):
+    with pytest.raises(InputError, match=remedy):
+        mistake()
