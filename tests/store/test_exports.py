@@ -288,3 +288,17 @@ def test_the_docs_name_every_column_and_their_queries_run():
     assert people == [("alice", 2, 3000, 40), ("bob", 1, 3000, 20)]
     assert len(others) >= 2
     assert all(others)
+
+
+def test_what_several_agents_leave_unlogged_is_one_warning_until_doctor_is_asked():
+    with engine("test") as duck:
+        writer = writing.Writer(duck, str(Path.cwd()))
+        for name in "ab":
+            request = Request(name, 5, "claude-sonnet-4-6", Usage(1), -1, [], [], 1)
+            one = Session(name, "pi", "/p", 1, [request], [], unlogged=f"{name} is left out")
+            writer.add(Owned(["/log"], one, frozenset()))
+        writer.finish()
+    assert carrycost.usage(".", session="a").warnings == ["a is left out"]
+    (folded,) = carrycost.usage(".").warnings
+    assert "`carrycost doctor` says which" in folded
+    assert carrycost.doctor(".").warnings == ["a is left out", "b is left out"]

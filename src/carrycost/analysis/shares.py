@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import accumulate
+from operator import itemgetter
 from typing import NamedTuple
 from zlib import crc32
 
@@ -14,7 +15,7 @@ from carrycost.model.session import Request
 from carrycost.store.entry import Entry, Owned, digest_of, take_usage
 
 # Smaller batches have more results to merge; larger ones take longer to redo when one log grows.
-_BATCH_BYTES = 2**20
+_BATCH_BYTES = 2**19
 
 
 class Fuller(NamedTuple):
@@ -70,8 +71,8 @@ def _grouped(shares: list[Share]) -> Iterator[list[Share]]:
 
     So a log that grows changes only its own group, and today's logs all fall in the last one.
     """
-    shares = sorted(shares, key=_place)
-    places = list(map(_place, shares))
+    placed = sorted(zip(map(_place, shares), shares, strict=True), key=itemgetter(0))
+    places, shares = [place for place, _ in placed], [share for _, share in placed]
     ends = [0, *accumulate(share.entry.size for share in shares)]
     pending = [(0, len(shares))] if shares else []
     while pending:

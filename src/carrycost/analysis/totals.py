@@ -103,7 +103,7 @@ class Meter:
             self.without_usage,
         )
 
-    def warnings(self) -> list[str]:
+    def warnings(self, *, in_full: bool = False) -> list[str]:
         """Say why the cost is a lower bound, if it is."""
         warnings = [
             f"no price for {model} ({count:,} of the requests), so the cost leaves it out; "
@@ -120,4 +120,7 @@ class Meter:
                 f"the final output count of {self.placeholders:,} of the requests was never "
                 "logged, so the cost of output is a lower bound"
             )
+        if len(self.unlogged) > 1 and not in_full:
+            folded = "the agents leave some calls or results out of their logs"
+            return [*warnings, f"{folded}; `carrycost doctor` says which"]
         return warnings + sorted(self.unlogged)

@@ -38,7 +38,7 @@ def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
         Prices(catalog_version(), newest, (today - newest).days, dict(audit.meter.unpriced)),
         setting_files(),
         {path: survey(Path(path)) for path in path_names(paths) if _is_to_survey(path)},
-        [*(history.store.warnings if history.store else ()), *audit.meter.warnings()],
+        [*(history.store.warnings if history.store else ()), *audit.meter.warnings(in_full=True)],
         store_state() if history.store else None,
         len(history.found.exports),
         hook_faults(),

@@ -157,7 +157,7 @@ def _examine(
     size, stamp = status.st_size, file_stamp(status)
     stamp_before, agent = known.get(path, ("", ""))
     if stamp != stamp_before or reader_for(agent) not in readers:
-        agent = _recognise(path, size, readers)
+        agent = _recognise(path, size, readers) if size else ""
     if not agent and mapped and size and any(reader.NAME == "mapped" for reader in readers):
         agent = "mapped"
     if not agent:
