@@ -60,9 +60,9 @@ class Paste:
                 yield from iter(lambda: _line(file), "") if is_huge else file
 
 
-def line_too_long() -> InputError:
+def line_too_long(name: str = "the input") -> InputError:
     return InputError(
-        f"the input has a line over {MAX_WHOLE_BYTES // 2**20} MiB, which is the limit here; "
+        f"{name} has a line over {MAX_WHOLE_BYTES // 2**20} MiB, which is the limit here; "
         "write a record to a line"
     )
 

@@ -1,6 +1,7 @@
 """Rows that add other rows up. Counted as records, they would double every sum."""
 
 import re
+from itertools import filterfalse, islice
 
 _WORD = (
     r"(?:(?:grand|sub|sous)[ -]?)?tota(?:ls?|le|al|ux)|(?:zwischen|gesamt)?summe|sum|summa|suma"
@@ -26,7 +27,7 @@ def names_a_total(label: str) -> bool:
 
 def is_summary_row(cells: list[str], above: list[str]) -> bool:
     """Whether a row has a total's label, figures, and gaps where the record above has none."""
-    words = [cell for cell in cells if cell and not _FIGURE.fullmatch(cell)]
+    words = list(islice(filterfalse(_FIGURE.fullmatch, filter(None, cells)), 3))
     if not 1 <= len(words) <= 2 or not any(map(names_a_total, words)):
         return False
     gaps = sum(bool(upper and not cell) for upper, cell in zip(above or cells, cells, strict=False))

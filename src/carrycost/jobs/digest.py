@@ -162,7 +162,7 @@ def _decode(source: Input, encoding: str) -> tuple[int, int | None]:
     for chunk in chunks(source.path):
         unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
         if unbroken > paste.MAX_WHOLE_BYTES and source.lasting:  # piped data is saved first
-            raise paste.line_too_long()
+            raise paste.line_too_long(source.name)
         try:
             text = decoder.decode(chunk)
         except UnicodeError as error:
