@@ -1,14 +1,12 @@
 """Advice for a person."""
 
 from collections.abc import Callable
-from textwrap import fill
 
 from carrycost.analysis.advice.result import Advice, Passed, Recommendation
 from carrycost.analysis.advice.search import MIN_SHARE
 from carrycost.content.printable import one_line
 from carrycost.reports.figures import counted, money, percent
 from carrycost.reports.terminal import Terminal
-from carrycost.reports.whatif import print_list
 
 _PASSED_SHOWN = 6
 _LABEL_WIDTH = 13
@@ -53,10 +51,9 @@ def print_advice(advice: Advice, whatif_command: Callable[[Recommendation], str]
             _labelled(out, f"{money(passed.saving, 1):>8}", title_of(passed, advice))
     if advice.notes:
         out.say()
-        print_list(out, advice.notes, "dim")
+        out.bullets(advice.notes, "dim")
     if advice.recommendations:
-        out.say()
-        out.verbatim(f"Next: {whatif_command(advice.recommendations[0])}")
+        out.suggest(whatif_command(advice.recommendations[0]))
 
 
 def _print_row(out: Terminal, row: Recommendation) -> None:
@@ -76,7 +73,4 @@ def _print_command(out: Terminal, command: str, indent: int) -> None:
 
 
 def _labelled(out: Terminal, name: str, text: str) -> None:
-    first, rest = f"   {name} ".ljust(_LABEL_WIDTH), " " * _LABEL_WIDTH
-    out.verbatim(
-        fill(text, out.width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
-    )
+    out.hanging(f"   {name} ".ljust(_LABEL_WIDTH), text)

@@ -6,11 +6,11 @@ from carrycost.analysis.advice.search import Choice
 from carrycost.analysis.advice.survey import Facts
 from carrycost.analysis.labels import label
 from carrycost.analysis.misses import Cause
+from carrycost.analysis.names import some
 from carrycost.analysis.replay.digests import Digests
 from carrycost.analysis.sources import source_id
 from carrycost.model.money import dollars
 from carrycost.reports.figures import counted, money, percent, tokens
-from carrycost.reports.lever_words import some
 
 _SHORT_TTLS = ("5m", "30m")
 _SPELLINGS = {"csv": "CSV", "tsv": "TSV", "json": "JSON", "markdown": "Markdown"}
@@ -37,9 +37,10 @@ def title(candidate: Candidate, facts: Facts) -> str:
         case Lever.DROP_TOOLS:
             noun = "tool" if facts.demand else "MCP server"
             plural = "s" * (len(candidate.servers) > 1)
-            return f"Remove the unused {noun}{plural} {some(candidate.servers)}"
+            return f"Remove the unused {noun}{plural} {some(sorted(candidate.servers))}"
         case Lever.DROP_HOOK:
-            return f"Quieten the noisy hook {some([key.signature for key in candidate.keys])}"
+            hooks = sorted(key.signature for key in candidate.keys)
+            return f"Quieten the noisy hook {some(hooks)}"
         case Lever.DROP_REPEATS:
             return "Stop reading unchanged files again"
         case Lever.COMPACT_AT:

@@ -15,6 +15,16 @@ def money(amount: Decimal | None, digits: int = 2) -> str:
     return f"{'-' if amount < 0 else ''}${whole}.{fraction.rstrip('0').ljust(2, '0')}"
 
 
+def precise(amount: Decimal | None) -> str:
+    """Write dollars with the digits that tell two cheap tasks apart."""
+    return money(amount, 5 if amount and abs(amount) < 1 else 3)
+
+
+def bounded(written: str, complete: bool) -> str:
+    """Mark a written amount as a lower bound, unless it is complete or unknown."""
+    return written if complete or written == UNKNOWN else f"≥{written}"
+
+
 def tokens(count: int | None) -> str:
     """Write a count in at most five characters: 950, 12.3k, 340M."""
     if count is None:
@@ -30,6 +40,6 @@ def percent(ratio: float | Decimal | None, places: int = 1) -> str:
     return UNKNOWN if ratio is None else f"{ratio:.{places}%}"
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str, plural: str = "") -> str:
     """Write `1 request` or `1,204 requests`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from carrycost.analysis.labels import label, tool_label
+from carrycost.analysis.names import some
 from carrycost.analysis.replay.digests import JSON_DIGEST_FACTOR
 from carrycost.analysis.replay.dropping import defines_tools, is_called
 from carrycost.analysis.replay.levers import AUTO, BEST, EXPECTED, WORST, Levers
@@ -14,14 +15,7 @@ from carrycost.model.session import Kind
 from carrycost.reports.figures import counted, money, percent
 
 _ANSWERS = (Kind.ANSWER, Kind.THINKING, Kind.TOOL_CALL)
-_NAMES_SHOWN = 3
 _LEAST_ERROR = 0.001  # less would be written as 0.0%
-
-
-def some(names: Collection[str]) -> str:
-    """Write `a, b, c and 4 more`."""
-    shown, more = sorted(names)[:_NAMES_SHOWN], len(names) - _NAMES_SHOWN
-    return ", ".join(shown) + (f" and {more:,} more" if more > 0 else "")
 
 
 def closeness(error: float | None) -> str:
@@ -40,7 +34,7 @@ def changes(levers: Levers, outcome: Outcome, tried: int, untried: int) -> list[
     lines = [
         levers.digest and f"Digest {_labels(levers.digest)}: {digests}.",
         sources and f"Leave out {_labels(sources)}.",
-        tools and f"Drop the tools {some(set(map(tool_label, tools)))}.",
+        tools and f"Drop the tools {_tools(tools)}.",
         levers.drop_unlogged and f"Drop {levers.drop_unlogged:,} tokens of unlogged definitions.",
         levers.drop_repeats and "Read no file again while its same text is in the context.",
         when and f"Compact {' and '.join(when)}: {counted(outcome.compactions, 'compaction')}.",
@@ -104,7 +98,7 @@ def cautions(levers: Levers, outcome: Outcome, called: Collection[str]) -> list[
     needed = {k.tool for k in levers.drop if defines_tools(k) and is_called(k, called)}
     resizes = levers.digest or levers.drop_unlogged
     lines = [
-        needed and f"the agent called {some(set(map(tool_label, needed)))}, which this drops",
+        needed and f"the agent called {_tools(needed)}, which this drops",
         resizes
         and not outcome.resized
         and "no item got smaller: a digest leaves code, prose and short results as they are, and "
@@ -125,7 +119,11 @@ def cautions(levers: Levers, outcome: Outcome, called: Collection[str]) -> list[
 
 
 def _labels(keys: Collection[SourceKey]) -> str:
-    return some(set(map(label, keys)))
+    return some(sorted(set(map(label, keys))))
+
+
+def _tools(names: Collection[str]) -> str:
+    return some(sorted(set(map(tool_label, names))))
 
 
 def _span(name: str) -> str:

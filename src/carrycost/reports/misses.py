@@ -4,8 +4,8 @@ from msgspec import structs
 
 from carrycost.analysis.miss_report import Miss, MissReport
 from carrycost.analysis.misses import Cause
-from carrycost.reports.figures import money, percent, tokens
-from carrycost.reports.table import Column, Table, csv_text, markdown_table, markdown_text
+from carrycost.reports.figures import UNKNOWN, counted, money, percent, tokens
+from carrycost.reports.table import Column, Table, csv_text, markdown_table, markdown_text, numbers
 from carrycost.reports.terminal import Terminal
 
 CAUSE_NAMES = {
@@ -28,8 +28,7 @@ def print_misses(report: MissReport, next_command: str) -> None:
     for note in _notes(report):
         out.say(note, "dim")
     if report.misses:
-        out.say()
-        out.verbatim(f"Next: {next_command}")
+        out.suggest(next_command)
 
 
 def misses_markdown(report: MissReport) -> str:
@@ -41,9 +40,9 @@ def misses_csv(report: MissReport) -> str:
     return csv_text(Miss.__struct_fields__, map(structs.astuple, report.misses))
 
 
-def duration(seconds: int | None) -> str:
+def _duration(seconds: int | None) -> str:
     if seconds is None:
-        return "?"
+        return UNKNOWN
     for size, unit in ((86_400, "d"), (3600, "h"), (60, "min")):
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"
@@ -56,7 +55,7 @@ def _headline(report: MissReport) -> str:
     ratio = f"{percent(report.totals.cache_read_ratio)} of input was read from the cache."
     if not (count := len(report.misses)):
         return f"No cache misses. {ratio}"
-    misses = f"{count:,} cache {'miss' if count == 1 else 'misses'}"
+    misses = counted(count, "cache miss", "cache misses")
     if report.excess_share is None:
         return f"{misses}, at an unknown cost. {ratio}"
     cost = f"{money(report.excess_cost)} extra, {percent(report.excess_share)} of the bill"
@@ -88,26 +87,22 @@ def _tables(report: MissReport) -> list[Table]:
     ]
     costliest = [_miss_row(miss) for miss in report.misses[:_MISSES_FOR_A_PERSON]]
     tables = [
-        Table([Column("cause"), *_numbers("misses", "tokens", "excess", "share")], causes),
-        Table([Column("gap before"), *_numbers("requests", "misses", "read %", "excess")], gaps),
+        Table([Column("cause"), *numbers("misses", "tokens", "excess", "share")], causes),
+        Table([Column("gap before"), *numbers("requests", "misses", "read %", "excess")], gaps),
         Table(
-            [*_numbers("excess", "tokens", "gap", "time", "session", "line"), Column("cause")],
+            [*numbers("excess", "tokens", "gap", "time", "session", "line"), Column("cause")],
             costliest,
         ),
     ]
     return [table for table in tables if table.rows]
 
 
-def _numbers(*titles: str) -> list[Column]:
-    return [Column(title, True) for title in titles]
-
-
 def _miss_row(miss: Miss) -> list[str]:
     return [
         money(miss.excess_cost, 1),
         tokens(miss.tokens),
-        duration(miss.gap_seconds),
-        f"{miss.time:%Y-%m-%d %H:%M}" if miss.time else "?",
+        _duration(miss.gap_seconds),
+        f"{miss.time:%Y-%m-%d %H:%M}" if miss.time else UNKNOWN,
         miss.session[:8],
         str(miss.line),
         CAUSE_NAMES[miss.cause] + "*" * bool(miss.diagnosis),

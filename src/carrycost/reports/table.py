@@ -23,6 +23,10 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
+def numbers(*titles: str) -> list[Column]:
+    return [Column(title, number=True) for title in titles]
+
+
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Return raw values as CSV. None is an empty cell, and no text can become a formula."""
     out = io.StringIO()

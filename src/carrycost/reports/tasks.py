@@ -13,9 +13,9 @@ from msgspec import structs
 from carrycost.analysis.tasks.report import TaskLine, TaskReport
 from carrycost.analysis.tasks.tally import NO_USAGE
 from carrycost.content.printable import one_line
-from carrycost.reports.figures import counted, money, percent, tokens
+from carrycost.reports.figures import bounded, counted, money, percent, precise, tokens
 from carrycost.reports.json_text import json_text
-from carrycost.reports.table import Column, Table, csv_text, markdown_table, markdown_text
+from carrycost.reports.table import Column, Table, csv_text, markdown_table, markdown_text, numbers
 from carrycost.reports.terminal import Terminal
 
 _VERDICTS = {True: "accepted", False: "rejected", None: "pending"}
@@ -23,11 +23,6 @@ _LISTED = 5
 _LINES_AT_ONCE = 5000
 _TINY_COST = re.compile(rb'"cost":"([\d.]+E-\d+)"')
 _NOT_ASCII = re.compile(r"[^\x00-\x7e]")
-
-
-def precise(amount: Decimal | None) -> str:
-    """Write dollars with the digits that tell two cheap tasks apart."""
-    return money(amount, 5 if amount and abs(amount) < 1 else 3)
 
 
 def headline(report: TaskReport) -> str:
@@ -60,8 +55,7 @@ def _listed(report: TaskReport, top: int | None) -> Sequence[TaskLine]:
 
 def task_table(report: TaskReport, top: int | None) -> Table:
     lines = _listed(report, top)
-    titles = ("cost", "requests", "input", "read")
-    columns = [*(Column(title, True) for title in titles), Column("verdict"), Column("task")]
+    columns = [*numbers("cost", "requests", "input", "read"), Column("verdict"), Column("task")]
     if len({line.label for line in lines}) < 2:
         return Table(columns, [_row(line) for line in lines])
     return Table([*columns, Column("label")], [[*_row(line), line.label or ""] for line in lines])
@@ -79,9 +73,7 @@ def print_report(report: TaskReport, top: int | None, next_command: str | None) 
         out.table(table)
     for note in _notes(report, top):
         out.verbatim(note, "dim")
-    if next_command:
-        out.say()
-        out.verbatim(f"Next: {next_command}")
+    out.suggest(next_command)
 
 
 def report_markdown(report: TaskReport, top: int | None) -> str:
@@ -151,7 +143,7 @@ def _share(part: Decimal | None, report: TaskReport) -> str:
 
 def _row(line: TaskLine) -> list[str]:
     return [
-        "≥" * (not line.complete and line.cost is not None) + money(line.cost, 3),
+        bounded(money(line.cost, 3), line.complete),
         "?" if line.requests is None else f"{line.requests:,}",
         tokens(line.uncached_input + line.cache_write + line.cache_read),
         percent(line.cache_read_ratio, 0),

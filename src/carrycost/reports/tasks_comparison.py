@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 
 from carrycost.analysis.tasks.comparison import Comparison, Side
-from carrycost.reports.figures import UNKNOWN, counted, money, percent, tokens
-from carrycost.reports.table import Column, Table, markdown_table, markdown_text
-from carrycost.reports.tasks import precise
+from carrycost.reports.figures import UNKNOWN, bounded, counted, money, percent, precise, tokens
+from carrycost.reports.table import Column, Table, markdown_table, markdown_text, numbers
 from carrycost.reports.terminal import Terminal
 
 _ANSWERS = {"cheaper": "Cheaper", "dearer": "Dearer", "not_yet_known": "Not yet known"}
@@ -37,9 +36,7 @@ def print_comparison(comparison: Comparison, next_command: str | None) -> None:
     if comparison.passed is not None:
         out.say()
         out.say(_gate(comparison), "bold")
-    if next_command:
-        out.say()
-        out.verbatim(f"Next: {next_command}")
+    out.suggest(next_command)
 
 
 def comparison_markdown(comparison: Comparison) -> str:
@@ -62,8 +59,7 @@ def _headline(comparison: Comparison) -> str:
 
 
 def _cost(side: Side) -> str:
-    is_bound = not side.complete and side.cost_per_accepted is not None
-    return "≥" * is_bound + precise(side.cost_per_accepted)
+    return bounded(precise(side.cost_per_accepted), side.complete)
 
 
 def _evidence(comparison: Comparison) -> Iterator[str]:
@@ -86,7 +82,7 @@ def _evidence(comparison: Comparison) -> Iterator[str]:
 
 def _tables(comparison: Comparison) -> Iterator[Table]:
     sides = comparison.before, comparison.after
-    numbers = [Column(title, True) for title in ("before", "after", "effect")]
+    figures = numbers("before", "after", "effect")
     if comparison.factors:
         rows = []
         # Four digits of the cost itself; an effect below them is no effect to a person.
@@ -98,13 +94,13 @@ def _tables(comparison: Comparison) -> Iterator[Table]:
             rows.append([name, *map(show, sides), _signed(round(factor.cost_change, places))])
         whole = round(comparison.cost_change or Decimal(0), places)
         rows.append(["cost per accepted task", *map(_cost, sides), _signed(whole)])
-        yield Table([Column("cause"), *numbers], rows)
+        yield Table([Column("cause"), *figures], rows)
     if grown := comparison.sources[:_SOURCES_SHOWN]:
         rows = [
             [one.id, money(one.before, 3), money(one.after, 3), _signed(one.cost_change), one.name]
             for one in grown
         ]
-        yield Table([Column("id", True), *numbers, Column("source that grew")], rows)
+        yield Table([Column("id", True), *figures, Column("source that grew")], rows)
 
 
 def _signed(amount: Decimal | None) -> str:

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from collections.abc import Iterable
+from textwrap import TextWrapper
 
 from rich import box
 from rich.cells import cell_len
@@ -32,6 +34,20 @@ class Terminal:
     def verbatim(self, text: str, style: str = "") -> None:
         """Print unwrapped, for what a person will copy: a command, a path, a diff."""
         self._console.print(Text(printable(text), style), soft_wrap=True)
+
+    def hanging(self, label: str, text: str, style: str = "") -> None:
+        """Print a paragraph beside its label, with no break inside a flag such as --drop-tools."""
+        wrapper = TextWrapper(self.width, label, " " * len(label), break_on_hyphens=False)
+        self.verbatim(wrapper.fill(text), style)
+
+    def bullets(self, lines: Iterable[str], style: str = "") -> None:
+        for line in lines:
+            self.hanging("  - ", line, style)
+
+    def suggest(self, command: str | None) -> None:
+        """End a report with what to run next, if anything."""
+        if command:
+            self.verbatim(f"\nNext: {command}")
 
     def table(self, table: Table, *, wrap: bool = False) -> None:
         """Print a table. Text too wide for its column is cut, or with `wrap` continued below."""

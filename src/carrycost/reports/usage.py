@@ -4,14 +4,14 @@ from msgspec import structs
 
 from carrycost.analysis.periods import UsageReport
 from carrycost.analysis.totals import Totals
-from carrycost.reports.figures import money, percent, tokens
-from carrycost.reports.table import Column, Table, csv_text
+from carrycost.reports.figures import bounded, money, percent, tokens
+from carrycost.reports.table import Column, Table, csv_text, numbers
 
 
 def usage_table(report: UsageReport) -> Table:
     titles = ("requests", "uncached", "written", "read", "output", "read %", "cost")
     rows = [_row(row.name, row) for row in report.rows]
-    columns = [Column(report.by), *(Column(title, True) for title in titles)]
+    columns = [Column(report.by), *numbers(*titles)]
     return Table(columns, [*rows, _row("total", report.totals)])
 
 
@@ -27,5 +27,5 @@ def _row(name: str, totals: Totals) -> list[str]:
         f"{totals.requests:,}",
         *map(tokens, counts),
         percent(totals.cache_read_ratio),
-        ("" if totals.complete or totals.cost is None else "≥") + money(totals.cost, 1),
+        bounded(money(totals.cost, 1), totals.complete),
     ]

@@ -1,7 +1,5 @@
 """A prediction for a person."""
 
-from textwrap import fill
-
 from carrycost.analysis.replay.prediction import Prediction
 from carrycost.reports.figures import money, percent
 from carrycost.reports.lever_words import closeness
@@ -14,32 +12,18 @@ def print_prediction(prediction: Prediction, next_command: str) -> None:
     out.say(_headline(prediction), "bold")
     if not prediction.replayed_cost:
         return
-    print_list(out, prediction.changes)
+    out.bullets(prediction.changes)
     out.say()
     out.table(_table(prediction))
     out.say()
     if not prediction.changes:
         out.say("Nothing was changed; `carrycost whatif --help` lists the levers.")
-        out.verbatim(f"Next: {next_command}")
+        out.suggest(next_command)
         return
     out.say("Assumptions", "bold")
-    print_list(out, prediction.assumptions)
+    out.bullets(prediction.assumptions)
     out.say()
     out.say(prediction.caveat)
-
-
-def print_list(out: Terminal, lines: list[str], style: str = "") -> None:
-    for line in lines:
-        out.verbatim(
-            fill(
-                line,
-                out.width,
-                initial_indent="  - ",
-                subsequent_indent="    ",
-                break_on_hyphens=False,
-            ),
-            style,
-        )
 
 
 def _headline(prediction: Prediction) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from carrycost.analysis.names import some
 from carrycost.analysis.tasks.tally import Doubt, Spend, TaskSet, TaskTally, total
 from carrycost.model.money import dollars, to_units
 from carrycost.model.task import Expense, TaskKind
@@ -167,11 +168,6 @@ def gaps(spend: Spend) -> Iterator[str]:
             yield f"no {lack} for {count:,} of the attempts, so the cost is a lower bound"
 
 
-def examples(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return ", ".join(name[:60] for name in names[:3]) + more
-
-
 def much_pending(work: Spend, pending: Spend) -> Iterator[str]:
     if work.cost and pending.cost * _LARGE_PENDING_SHARE > work.cost + pending.cost:
         yield (
@@ -181,7 +177,7 @@ def much_pending(work: Spend, pending: Spend) -> Iterator[str]:
 
 
 def _left_out(empty: list[str]) -> list[str]:
-    return [f"tasks without an attempt are left out: {examples(empty)}"] if empty else []
+    return [f"tasks without an attempt are left out: {some(empty)}"] if empty else []
 
 
 def _line(task: TaskTally) -> TaskLine:

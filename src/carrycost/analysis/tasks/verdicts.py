@@ -7,7 +7,7 @@ from datetime import tzinfo
 
 from msgspec import UNSET
 
-from carrycost.analysis.tasks.report import examples
+from carrycost.analysis.names import some
 from carrycost.analysis.tasks.tally import Origin, TaskSet, TaskTally, milliseconds
 from carrycost.errors import InputError
 from carrycost.model.task import Expense, Task
@@ -50,7 +50,7 @@ def apply(
 def require_labels(tasks: Iterable[TaskTally], labels: Sequence[str]) -> None:
     known = {task.label for task in tasks}
     if missing := [label for label in labels if label not in known]:
-        there = examples(sorted(known - {""})) or "none"
+        there = some(sorted(known - {""})) or "none"
         raise InputError(
             *(f"no task has the label {name!r}; there are {there}" for name in missing)
         )

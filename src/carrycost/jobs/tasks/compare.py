@@ -8,6 +8,7 @@ from functools import partial
 from math import isfinite
 from typing import Unpack
 
+from carrycost.analysis.calendar import day_start, parse_day
 from carrycost.analysis.sources import Tally
 from carrycost.analysis.tasks.comparison import Comparison, Gate, compare_sets
 from carrycost.analysis.tasks.from_logs import sources_by_side
@@ -15,7 +16,7 @@ from carrycost.analysis.tasks.tally import TaskSet
 from carrycost.analysis.tasks.verdicts import require_labels, select
 from carrycost.errors import InputError
 from carrycost.jobs.history import Paths, path_names
-from carrycost.jobs.tasks.sources import Opened, TaskOptions, open_tasks, start_of, undated
+from carrycost.jobs.tasks.sources import Opened, TaskOptions, open_tasks, undated
 
 _Sides = tuple[list[TaskSet], list[str]]
 
@@ -68,9 +69,9 @@ def _by_label(opened: Opened, labels: Sequence[str]) -> _Sides:
 
 
 def _by_period(opened: Opened, split: str | date) -> _Sides:
-    start, found = start_of(split, "--split", opened.zone), opened.found
+    day = parse_day(split, "--split", datetime.now(opened.zone).date())
+    start, found = day_start(day, opened.zone), opened.found
     found.warnings.extend(undated(found))
-    day = datetime.fromtimestamp(start / 1000, opened.zone).date()
     return [
         select(found, lambda _, began: 0 < began < start, opened.zone),
         select(found, lambda _, began: began >= start, opened.zone),

@@ -92,8 +92,7 @@ class Ledger:
 
     def _append(self, id: str | None, label: str | None, *records: dict[str, Any]) -> None:
         label = self._label if label is None else label
-        if id is not None and not (id := name_of(str(id))):
-            raise InputError("a task's id cannot be empty")
+        id = None if id is None else task_id(id)
         start = {"version": LEDGER_VERSION, "task": id, "label": label, "time": datetime.now(UTC)}
         lines = [
             _encode({k: v for k, v in (start | one).items() if v is not None or k == "accepted"})
@@ -108,9 +107,7 @@ class OpenTask:
     def __init__(
         self, ledger: Ledger, id: str, kind: TaskKind, label: str | None, case: str | None
     ) -> None:
-        self.id = name_of(str(id))
-        if not self.id:
-            raise InputError("a task's id cannot be empty")
+        self.id = task_id(id)
         self._ledger, self._label = ledger, label
         self._facts = {"kind": None if kind == "work" else kind, "case": case}
         self._has_verdict = kind != "work"
@@ -246,6 +243,12 @@ class _Watched:
         except InputError:
             self._task.record(None, model=self._model, retry=self._retry)
             raise
+
+
+def task_id(given: object) -> str:
+    if not (id := name_of(str(given))):
+        raise InputError("a task's id cannot be empty")
+    return id
 
 
 def _amount(dollars: Dollars) -> Decimal:

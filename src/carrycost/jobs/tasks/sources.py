@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import date, datetime, tzinfo
+from datetime import tzinfo
 from typing import Any, Literal, NamedTuple, cast, get_args
 
 from msgspec import structs
 
-from carrycost.analysis.calendar import day_start, parse_day, time_zone
+from carrycost.analysis.calendar import time_zone
 from carrycost.analysis.tasks import from_logs, verdicts
 from carrycost.analysis.tasks.from_ledger import MAX_LISTED_DOUBTS, LedgerTally, no_price
 from carrycost.analysis.tasks.from_logs import By, Grouping, LoggedTask
@@ -18,7 +18,15 @@ from carrycost.analysis.tasks.report import merged
 from carrycost.analysis.tasks.tally import TaskSet
 from carrycost.errors import InputError, require_one_of
 from carrycost.integrations.git import repository_name, repository_root
-from carrycost.jobs.history import History, LogOptions, PathName, Paths, open_history, path_names
+from carrycost.jobs.history import (
+    History,
+    LogOptions,
+    PathName,
+    Paths,
+    open_history,
+    path_names,
+    selection_of,
+)
 from carrycost.jobs.tasks.verdicts import apply_file, apply_git, own_verdicts_file, reject_idle
 from carrycost.pricing.price_file import read_prices
 from carrycost.readers.discovery import discover
@@ -118,10 +126,6 @@ def from_history(history: History, options: TaskOptions) -> Opened:
     return Opened(found, history.zone, history, logged)
 
 
-def start_of(day: str | date, flag: str, zone: tzinfo | None, days_later: int = 0) -> int:
-    return day_start(parse_day(day, flag, datetime.now(zone).date()), zone, days_later)
-
-
 def is_ledger(path: str) -> bool:
     return os.path.isfile(path) and not discover([path]).files
 
@@ -217,8 +221,6 @@ def _keeps(options: TaskOptions, zone: tzinfo | None) -> Callable[[str, int], bo
     since, until, wanted = options.get("since"), options.get("until"), options.get("label")
     if not (since or until or wanted):
         return None
-    start = start_of(since, "--since", zone) if since else int(bool(until))
-    end = start_of(until, "--until", zone, days_later=1) if until else 2**62
-    if start >= end:
-        raise InputError(f"--since {since} is after --until {until}; swap them")
+    days = selection_of(LogOptions(since=since, until=until), zone)
+    start, end = days.start or int(bool(until)), days.end or 2**62  # 0 is no time at all
     return lambda label, began: start <= began < end and (not wanted or label == wanted)

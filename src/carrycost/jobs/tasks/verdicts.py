@@ -5,17 +5,16 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from carrycost.analysis.names import some
 from carrycost.analysis.tasks import verdicts
-from carrycost.analysis.tasks.report import examples
 from carrycost.analysis.tasks.tally import Origin, TaskTally
 from carrycost.errors import InputError
 from carrycost.integrations.git import Repository, repository_root
 from carrycost.jobs.history import PathName
-from carrycost.jobs.tasks.ledger import Ledger
+from carrycost.jobs.tasks.ledger import Ledger, task_id
 from carrycost.model.task import Task
 from carrycost.pricing.rates import DAY_MS
 from carrycost.readers.ledger import LedgerFile, LedgerOptions, read_ledger
-from carrycost.readers.ledger.file import name_of
 from carrycost.settings.home import home, private_folder
 
 _OWN_FILE = "verdicts.jsonl"
@@ -59,11 +58,11 @@ def apply_file(
     file.raise_faults()
     yield from file.warnings
     if ambiguous:
-        yield f"{path}: several tasks are called {examples(ambiguous)}; give the whole id"
+        yield f"{path}: several tasks are called {some(ambiguous)}; give the whole id"
     # The user's own file spans all projects and groupings, so most of it matches nothing here.
     is_own = file.path == own_verdicts_file()
     if unmatched and not (is_own and any(task.accepted is not None for task in tasks)):
-        yield f"{path}: no task is called {examples(unmatched)}; is --by the one that you meant?"
+        yield f"{path}: no task is called {some(unmatched)}; is --by the one that you meant?"
 
 
 def apply_git(
@@ -123,9 +122,7 @@ def reject_idle(tasks: Sequence[TaskTally], days: float) -> Iterator[str]:
 def _judge(
     verb: str, ids: Sequence[str], path: PathName | None, label: str | None, note: str | None
 ) -> str:
-    names = [name_of(id) for id in ids]
-    if not all(names):
-        raise InputError("a task's id cannot be empty")
+    names = list(map(task_id, ids))
     if path is None:
         for name in names:
             if name.lower().endswith((".jsonl", ".json", ".csv")) and os.path.isfile(name):
@@ -150,6 +147,6 @@ def _require_tasks(path: str, names: list[str], label: str | None) -> None:
         if not found or (label is not None and label not in found):
             faults.append(f"{path}: it has no task {name!r}" + f" labelled {label!r}" * bool(found))
         elif label is None and len(found) > 1:
-            faults.append(f"{path}: {name!r} is under {examples(list(found))}; pass --label")
+            faults.append(f"{path}: {name!r} is under {some(list(found))}; pass --label")
     if faults:
         raise InputError(*faults)

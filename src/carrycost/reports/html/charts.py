@@ -9,7 +9,7 @@ from carrycost.analysis.overview import Overview
 from carrycost.analysis.periods import PERIOD_FORMATS, UsageRow
 from carrycost.analysis.ranking import Source, key_of
 from carrycost.content.printable import one_line
-from carrycost.reports.figures import counted, money, percent, tokens
+from carrycost.reports.figures import bounded, counted, money, percent, tokens
 from carrycost.reports.misses import CAUSE_NAMES
 
 COLUMNS = ("Source", "Cost", "Share", "Count", "Sessions", "Tokens", "Amplified", "Entry", "Id")
@@ -109,7 +109,7 @@ def _source(source: Source, excerpt: str) -> Data:
     bulk = (source.bulk or "").replace("_", " ")
     cost = float(source.cost or 0)
     cells = [
-        (cost, ("" if source.complete or source.cost is None else "≥") + money(source.cost)),
+        (cost, bounded(money(source.cost), source.complete)),
         (cost, percent(source.share)),
         (source.count, f"{source.count:,}"),
         (source.sessions, f"{source.sessions:,}"),

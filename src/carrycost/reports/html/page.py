@@ -13,7 +13,7 @@ from carrycost.analysis.ranking import Profile
 from carrycost.content.printable import printable
 from carrycost.reports.advice import headline as advice_headline
 from carrycost.reports.advice import title_of
-from carrycost.reports.figures import counted, money, percent, tokens
+from carrycost.reports.figures import bounded, counted, money, percent, tokens
 from carrycost.reports.html.charts import COLUMNS, chart_data
 from carrycost.reports.misses import CAUSE_NAMES
 from carrycost.reports.profile import total_cost
@@ -99,8 +99,7 @@ def _parts(profile: Profile) -> list[dict[str, object]]:
 def _task_figures(overview: Overview) -> list[Figure]:
     if (tasks := overview.tasks) is None:
         return []
-    at_least = "" if tasks.complete else "≥"
-    each = at_least + money(tasks.cost_per_accepted) if tasks.accepted else "none"
+    each = bounded(money(tasks.cost_per_accepted), tasks.complete) if tasks.accepted else "none"
     figures = [
         ("Per accepted task", each, ""),
         (
@@ -108,7 +107,7 @@ def _task_figures(overview: Overview) -> list[Figure]:
             f"{tasks.accepted:,} of {tasks.accepted + tasks.rejected:,}",
             percent(tasks.acceptance_rate, 0),
         ),
-        ("All work", at_least + money(tasks.work_cost), ""),
+        ("All work", bounded(money(tasks.work_cost), tasks.complete), ""),
         ("Rejected work", money(tasks.rejected_cost), ""),
     ]
     if tasks.pending:
