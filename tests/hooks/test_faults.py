@@ -77,6 +77,12 @@ def test_any_payload_gets_a_whole_reply_or_none(run, field, value, kind):
     assert not out or list(json.loads(out)) == ["hookSpecificOutput"]
 
 
+@pytest.mark.parametrize("fields", [{"cwd": 7}, {"tool_input": ["x"]}])
+def test_field_of_the_wrong_type_is_the_payloads_fault(run, fields):
+    assert run(bash(TABLE) | fields) == ""
+    assert "unknown form" in reasons()[0]
+
+
 def test_disk_that_takes_no_byte_lets_the_output_through_and_doctor_says_so(hook_process, cli):
     resource = pytest.importorskip("resource")
     done = hook_process(

@@ -70,6 +70,7 @@ def test_only_a_complete_successful_result_changes_and_its_other_fields_stay(wir
         {"content": 7},
     ):
         assert proxy.call(result) == result
+    assert not hook_faults()
     block = {"type": "text", "text": TABLE, "annotations": {"priority": 1}}
     fields = {"_meta": {"a": 1}, "resultType": "complete", "structuredContent": {"next": "p2"}}
     result = proxy.call({"content": [block], **fields})

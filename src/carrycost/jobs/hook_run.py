@@ -25,6 +25,9 @@ def run_hook(agent: str, payload: bytes) -> str | None:
         output: Output | None = client.read(fields)
         if output is None or sum(map(len, output.texts)) < _LEAST_CHARS:
             return None
+        folder, arguments = fields.get("cwd") or "", fields.get("tool_input") or {}
+        if not (isinstance(folder, str) and isinstance(arguments, dict)):
+            raise TypeError
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         what = "is not JSON" if isinstance(error, ValueError) else "has an unknown form"
         raise InputError(f"the payload from {agent} {what}") from None

@@ -31,6 +31,8 @@ def digested(
 ) -> Result | None:
     """Return the result with digests in place of its bulk, or None to pass it as it is."""
     blocks, structured = result.get("content") or [], result.get(_STRUCTURED)
+    if not isinstance(blocks, list):
+        return None
     texts = [block["text"] for block in blocks if _is_text(block)]
     before = "" if structured is None else compact(structured)
     size = max(sum(map(len, texts)), len(before))
