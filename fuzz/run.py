@@ -16,7 +16,7 @@ from carrycost.errors import InputError
 from fuzz import cases
 from fuzz.mutation import LONG, Mutator
 
-_CPU_SECONDS = 3  # for one case, which takes a hundredth of that
+_CPU_SECONDS = 8  # for one case; instrumented code is several times slower
 _MEMORY_BYTES = 4 * 2**30
 _OUTWARD = ("socket.connect", "socket.getaddrinfo", "subprocess.Popen", "os.posix_spawn", "os.fork")
 _pack = msgspec.msgpack.encode

@@ -1,5 +1,6 @@
 """Well-formed cases to start from: what the tests write, and what their builders make."""
 
+import ast
 import json
 import subprocess
 import sys
@@ -70,7 +71,11 @@ def bulk():
     levels = ("INFO", "WARN", "ERROR")
     log = "".join(f"2026-12-01T10:00:{n:02}Z {levels[n % 3]} took {n} ms\n" for n in range(60))
     trace = 'Traceback (most recent call last):\n  File "a.py", line 1\nValueError: x\n'
-    return texts([*tables, bulk_samples.numbered(tables[0]), log, log + trace + log])
+    keyed = {str(number): record for number, record in enumerate(records)}
+    by_column = {name: [record[name] for record in records] for name in records[0]}
+    dressed = [{"day": f"{n}/2/2026 1:05 PM", "sum": f"€1.{n:03},50"} for n in range(1, 25)]
+    others = [bulk_samples.numbered(tables[0]), bulk_samples.delimited(dressed, ";")]
+    return texts([*tables, *others, keyed, by_column, log, log + trace + log])
 
 
 def commands():
@@ -80,8 +85,6 @@ def commands():
 
 
 def _literals(path):
-    import ast
-
     nodes = ast.walk(ast.parse(path.read_text("utf-8")))
     values = {node.value for node in nodes if isinstance(node, ast.Constant)}
     return sorted(value for value in values if isinstance(value, str) and " " in value)

@@ -41,6 +41,7 @@ _AFTER_PROFILE = (
     "whatif . --digest bulk --compact-at 2000 --ttl 1h", "whatif . --policy default", "advise .",
     "tasks report . --by session", "report . -o ../report.html", "tools audit .",
 )  # fmt: skip
+_VERDICTS = ("task,accepted,label\ns1,yes,a\ns2,no,\n", '{"task": "s1", "accepted": true}\n')
 _OWN_LOG = OwnLog().user().step(1000, call=SHELL, result="a").step(1100, read=1000)
 _OWN_FILES = {"log.jsonl": "".join(compact(one) + "\n" for one in _OWN_LOG.records).encode()}
 _CLAUDE_LOG = ClaudeLog().user().tool("Bash", {"command": "ls"}, table(), write=9).ask(write=2000)
@@ -229,7 +230,7 @@ TARGETS = {
     "ledger-csv": Target(partial(seeds.written, "*.csv"), ledger),
     "harbor": Target(partial(seeds.folders, "result.json", "*trajectory.json"), ledger),
     "verdicts": Target(
-        lambda: seeds.texts(["task,accepted,label\ns1,yes,a\ns2,no,\n"], "verdicts.csv"),
+        lambda: seeds.texts(_VERDICTS, "verdicts"),
         with_log("tasks", "report", "--verdicts"),
     ),
     "usage": Target(seeds.responses, usage),

@@ -7,20 +7,19 @@ import pytest
 
 import carrycost
 from carrycost.integrations.mcp_config import configured_server
-from carrycost.readers import messages
-from carrycost.readers.reader import ReadOptions
 from carrycost.settings.small_files import parse_toml
+from tests.support.agents.plain import MAPPING, OwnLog
+from tests.support.agents.story import SHELL
 from tests.support.claude_log import MODEL, ClaudeLog
 
 
 def test_a_value_that_can_just_be_decoded_is_not_too_deep_to_size(home):
-    path, limit = home / "chat.json", sys.getrecursionlimit()
-    for depth in range(limit - 120, limit):
-        deep = '{"a":' * depth + "1" + "}" * depth
-        question = f'{{"role": "user", "content": [{deep}]}}'
-        path.write_text(f'[{question}, {{"role": "assistant", "content": "ok"}}]')
-        log = messages.read(path, ReadOptions())
-        assert log.sessions or [skip.reason for skip in log.skipped] == ["nested too deeply"]
+    limit = sys.getrecursionlimit()
+    values = ['{"a":' * depth + "1" + "}" * depth for depth in range(limit - 150, limit)]
+    path = OwnLog().user().step(1000, call=SHELL).save(home)
+    with path.open("a") as file:
+        file.writelines(f'{{"event": "tool", "call_id": "a", "output": {v}}}\n' for v in values)
+    assert carrycost.profile(path, mapping=MAPPING).totals.uncached_input == 1000
 
 
 def test_a_clients_total_beyond_64_bits_does_not_cost_the_log(home):
