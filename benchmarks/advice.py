@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 import carrycost
-from benchmarks.history import GIGABYTE, build_history
+from benchmarks.history import GIGABYTE, build_history, long_session
 from benchmarks.measure import (
     CARRYCOST,
     REAL_DATA,
@@ -19,7 +19,6 @@ from benchmarks.measure import (
     scratch_environment,
     timed,
 )
-from benchmarks.profile import long_session
 
 _AGENTS = ("claude-code", "codex", "gemini-cli", "cline", "opencode", "pi")
 

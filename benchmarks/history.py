@@ -1,4 +1,4 @@
-"""A large Claude Code history, and ccusage to time beside it.
+"""A large Claude Code history, a long session, and ccusage to time beside them.
 
 The history is copies of real logs under new request ids, where those logs are at hand, and else
 copies of the demo.
@@ -13,6 +13,7 @@ from pathlib import Path
 
 from benchmarks.measure import REAL_DATA, Run, scratch_environment, timed
 from carrycost.jobs.demo import write_demo
+from tests.support.claude_log import ClaudeLog, prose
 
 CCUSAGE = "ccusage@20.0.24"
 GIGABYTE = 10**9
@@ -36,6 +37,17 @@ def build_history(folder: Path, size: int) -> Path:
     return folder
 
 
+def long_session(folder: Path, requests: int) -> Path:
+    """One thread that is never compacted, and whose cache misses on every tenth request."""
+    log, cached = ClaudeLog().user(), 0
+    for step in range(requests):
+        read = min(cached, 5000) if step % 10 == 0 else cached
+        arguments = {"file_path": f"/shop/part_{step % 50}.py"}
+        log.tool("Read", arguments, prose(200), read=read, write=cached + 280 - read)
+        cached += 280
+    return log.save(folder)
+
+
 def install_ccusage(scratch: Path) -> Path:
     """Return ccusage's native program, so that no Node.js start is counted against it."""
     folder = scratch / "ccusage"
@@ -52,5 +64,7 @@ def run_ccusage(program: Path, history: Path, scratch: Path) -> Run:
     return timed([program, "claude", "daily", "--offline", "--json"], environment)
 
 
-def ccusage_tokens(run: Run) -> int:
-    return json.loads(run.stdout)["totals"]["totalTokens"]
+def agrees(totals: dict[str, int], ccusage: Run) -> bool:
+    """Say whether our totals hold as many tokens as ccusage counted."""
+    ours = sum(totals[name] for name in ("uncached_input", "cache_write", "cache_read", "output"))
+    return ours == json.loads(ccusage.stdout)["totals"]["totalTokens"]

@@ -68,3 +68,7 @@ def fastest(*contenders: Callable[[], Run], rounds: int = 3) -> list[Run]:
 def at_most(what: str, value: float, limit: float, unit: str = "×") -> Figure:
     places = 2 if value < 20 else 0
     return Figure(what, f"{value:,.{places}f}{unit}", f"at most {limit:,g}{unit}", value <= limit)
+
+
+def at_least(what: str, share: float, target: float) -> Figure:
+    return Figure(what, f"{share:.1%}", f"at least {target:.0%}", share >= target)

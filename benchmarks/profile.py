@@ -6,22 +6,15 @@ turns with the files in the page cache. The history is 20 copies of 151 public l
 import json
 from pathlib import Path
 
-from benchmarks.history import GIGABYTE, build_history, ccusage_tokens, install_ccusage, run_ccusage
+from benchmarks.history import (
+    GIGABYTE,
+    agrees,
+    build_history,
+    install_ccusage,
+    long_session,
+    run_ccusage,
+)
 from benchmarks.measure import CARRYCOST, Figure, Run, at_most, fastest, scratch_environment, timed
-from tests.support.claude_log import ClaudeLog, prose
-
-_BUCKETS = ("uncached_input", "cache_write", "cache_read", "output")
-
-
-def long_session(folder: Path, requests: int) -> Path:
-    """One thread that is never compacted, and whose cache misses on every tenth request."""
-    log, cached = ClaudeLog().user(), 0
-    for step in range(requests):
-        read = min(cached, 5000) if step % 10 == 0 else cached
-        arguments = {"file_path": f"/shop/part_{step % 50}.py"}
-        log.tool("Read", arguments, prose(200), read=read, write=cached + 280 - read)
-        cached += 280
-    return log.save(folder)
 
 
 def run(scratch: Path) -> list[Figure]:
@@ -41,7 +34,7 @@ def run(scratch: Path) -> list[Figure]:
         lambda: profile(long),
     )
     totals = json.loads(ours.stdout)["totals"]
-    assert sum(totals[bucket] for bucket in _BUCKETS) == ccusage_tokens(theirs)
+    assert agrees(totals, theirs)
     return [
         Figure(
             f"1 GB, {totals['requests']:,} requests: ours, and ccusage",

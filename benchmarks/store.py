@@ -10,7 +10,14 @@ import shutil
 import uuid
 from pathlib import Path
 
-from benchmarks.history import GIGABYTE, build_history, ccusage_tokens, install_ccusage, run_ccusage
+from benchmarks.history import (
+    GIGABYTE,
+    agrees,
+    build_history,
+    install_ccusage,
+    long_session,
+    run_ccusage,
+)
 from benchmarks.measure import (
     BARE_PYTHON,
     CARRYCOST,
@@ -21,10 +28,7 @@ from benchmarks.measure import (
     scratch_environment,
     timed,
 )
-from benchmarks.profile import long_session
 from tests.support.claude_log import ClaudeLog
-
-_BUCKETS = ("uncached_input", "cache_write", "cache_read", "output")
 
 
 def grow(path: Path) -> None:
@@ -59,8 +63,7 @@ def run(scratch: Path) -> list[Figure]:
         first, repeat, lambda: run_ccusage(ccusage, history, scratch)
     )
     totals = json.loads(repeat().stdout)["totals"]
-    their_tokens = ccusage_tokens(run_ccusage(ccusage, history, scratch))
-    assert sum(totals[bucket] for bucket in _BUCKETS) == their_tokens
+    assert agrees(totals, run_ccusage(ccusage, history, scratch))
     marathon = long_session(scratch / "marathon", 5000)
     bare, on_median, on_largest, idle, on_marathon = fastest(
         lambda: timed(BARE_PYTHON, environment),

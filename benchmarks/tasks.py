@@ -9,7 +9,16 @@ from collections.abc import Callable
 from pathlib import Path
 from random import Random
 
-from benchmarks.measure import CARRYCOST, Figure, Run, at_most, fastest, scratch_environment, timed
+from benchmarks.measure import (
+    CARRYCOST,
+    Figure,
+    Run,
+    at_least,
+    at_most,
+    fastest,
+    scratch_environment,
+    timed,
+)
 from carrycost.analysis.tasks.interval import interval
 
 MILLION = 1_000_000
@@ -96,9 +105,7 @@ def _intervals() -> list[Figure]:
                 simulate(draw, ratio, paired=paired, runs=500, resamples=400) for ratio in (1.6, 1)
             )
             figures += [
-                Figure(
-                    f"Interval holds the truth: {what}", f"{held:.1%}", "at least 90%", held >= 0.9
-                ),
+                at_least(f"Interval holds the truth: {what}", held, 0.9),
                 at_most(f"Equal sides called different: {what}", 100 * (1 - equal), 7, "%"),
             ]
     return figures

@@ -9,7 +9,7 @@ import random
 from pathlib import Path
 from statistics import median
 
-from benchmarks.measure import REAL_DATA, Figure
+from benchmarks.measure import REAL_DATA, Figure, at_least
 from carrycost.tools import trim
 from carrycost.wire.tools import read_tools
 from tests.support.tool_sets import made_up_calls, validator
@@ -23,10 +23,6 @@ def saved(document: object, calls: list = (), **options: object) -> float:
     checks = {tool.name: validator(tool.schema) for tool in read_tools(trimmed.definitions)}
     assert all(checks[name].is_valid(arguments) for name, arguments in calls)
     return 1 - trimmed.tokens_after / trimmed.tokens_before
-
-
-def at_least(what: str, share: float, target: float) -> Figure:
-    return Figure(what, f"{share:.1%}", f"at least {target:.0%}", share >= target)
 
 
 def run(scratch: Path) -> list[Figure]:

@@ -1,18 +1,17 @@
 """The examples in docs/advice.md."""
 
-import re
 import shlex
-from pathlib import Path
 
 from carrycost.analysis.misses import Cause
 from carrycost.cli.log_flags import _FLAGS
 from carrycost.cli.whatif import command
+from tests.support.pages import blocks, page
 
-PAGE = (Path(__file__).parents[2] / "docs" / "advice.md").read_text("utf-8")
+PAGE = page("advice.md")
 
 
 def test_the_examples_run(cli, capsys):
-    console, python = re.findall(r"^```\w+\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+    console, python = blocks(PAGE, r"\w+")
     for line in console.splitlines():
         assert cli(*shlex.split(line)[2:]).exit_code == 0
 

@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 
 from carrycost.readers.registry import AGENTS
+from tests.support.pages import blocks, page
 
-PAGE = (Path(__file__).parents[2] / "docs" / "agents.md").read_text("utf-8")
-BLOCKS = dict(re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL))
+PAGE = page("agents.md")
+BLOCKS = {language: blocks(PAGE, language)[-1] for language in ("json", "toml", "text", "sh")}
 
 
 def test_the_table_has_every_agent():

@@ -16,9 +16,10 @@ from carrycost.jobs.store import store_state
 from carrycost.jobs.usage import usage_of
 from carrycost.store import database
 from carrycost.store.stock import Stock
+from tests.support.pages import FORMATS
 from tests.support.stored import files_under, grow, session, store_file, usual
 
-SAMPLE = Path(__file__).parents[1] / "formats" / "store-v1.sqlite"
+SAMPLE = FORMATS / "store-v1.sqlite"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
 
 

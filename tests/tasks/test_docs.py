@@ -3,7 +3,6 @@
 import re
 import shlex
 from decimal import Decimal as D
-from pathlib import Path
 
 import pytest
 
@@ -11,18 +10,15 @@ from carrycost import tasks
 from carrycost.settings.tasks import task_settings
 from tests.support.claude_log import ClaudeLog
 from tests.support.ledgers import MODEL, attempt, lines, save
+from tests.support.pages import blocks, page
 from tests.support.provider_server import ProviderServer
 
-PAGE = (Path(__file__).parents[2] / "docs" / "tasks.md").read_text("utf-8")
-
-
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+PAGE = page("tasks.md")
 
 
 def test_the_report_is_printed_as_shown(cli):
-    save("runs.csv", blocks("csv")[0])
-    command, _, shown = blocks("console")[0].partition("\n")
+    save("runs.csv", blocks(PAGE, "csv")[0])
+    command, _, shown = blocks(PAGE, "console")[0].partition("\n")
     assert cli(*shlex.split(command)[2:]).stdout.startswith(shown)
 
 
@@ -34,7 +30,7 @@ def test_the_comparisons_run(cli, home):
     for name, kept in (("before", rows[:1]), ("after", rows[1:]), ("both", rows)):
         lines(kept, f"{name}.jsonl")
     ClaudeLog().user().ask().save(home / ".claude" / "projects" / "shop")
-    for command in blocks("console")[1].splitlines():
+    for command in blocks(PAGE, "console")[1].splitlines():
         result = cli(*shlex.split(command)[2:])
         assert (result.exit_code, "Not yet known" in result.stdout) == (0, True)
 
@@ -44,12 +40,12 @@ def test_the_app(capsys):
     request = {"model": MODEL, "max_tokens": 9, "messages": [{"role": "user", "content": "hi"}]}
     with ProviderServer() as server:
         client = anthropic.Anthropic(base_url=server.url, api_key="test")
-        exec(blocks("python")[0], {"client": client, "request": request})
+        exec(blocks(PAGE, "python")[0], {"client": client, "request": request})
     assert D(capsys.readouterr().out) == 2 * tasks.report("ledger.jsonl").retry_cost > 0
 
 
 def test_the_json_ledger_and_the_settings():
-    report = tasks.report(save("a.json", blocks("json")[0]))
+    report = tasks.report(save("a.json", blocks(PAGE, "json")[0]))
     assert report.cost_per_accepted_with_other == D("1.698")
-    save("carrycost.toml", blocks("toml")[0])
+    save("carrycost.toml", blocks(PAGE, "toml")[0])
     assert re.fullmatch(task_settings().pattern, "SHOP-12")

@@ -1,6 +1,5 @@
 import json
 from decimal import Decimal as D
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -18,8 +17,8 @@ from tests.support.ledgers import (
     task,
     worked_example,
 )
+from tests.support.pages import FORMATS
 
-FORMATS = Path(__file__).parent.parent / "formats"
 EXAMPLE = {
     "schema": 1,
     "work_cost": "0.288",
