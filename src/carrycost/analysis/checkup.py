@@ -81,7 +81,7 @@ class Checkup(Struct, frozen=True):
     hook_faults: list[HookFault]  # of the hook and the proxy, in the last 30 days
 
 
-class Audit:
+class Reconciliation:
     """Our totals by session and model, beside those that the client logged."""
 
     def __init__(self, bills: Iterable[Bill] = ()) -> None:
@@ -96,7 +96,7 @@ class Audit:
             if session.reported:
                 self.clients[session.id] = _add({}, session.reported.items())
 
-    def merge(self, other: "Audit") -> None:
+    def merge(self, other: "Reconciliation") -> None:
         self.meter.merge(other.meter)
         self.clients |= other.clients
         for session, by_model in other.ours.items():

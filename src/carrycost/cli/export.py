@@ -1,7 +1,7 @@
 import click
 
 from carrycost.cli.log_flags import Logs, log_flags
-from carrycost.cli.output import json_option, print_json, warn
+from carrycost.cli.output import json_option, pasteable, print_json, warn
 from carrycost.content.printable import one_line
 
 
@@ -35,4 +35,4 @@ def command(logs: Logs, output: str, person: str | None, redact: bool, as_json: 
         requests = counted(result.totals.requests + result.totals.requests_without_usage, "request")
         files = f"{counted(len(result.files), 'file')} ({result.new_files:,} new)"
         click.echo(one_line(f"Exported {requests} as {result.person}: {files} in {result.folder}"))
-        click.echo(f"Next: {Logs((output,), {}).command('profile')} --by person")
+        click.echo(f"Next: {pasteable('profile', output, '--by', 'person')}")

@@ -1,8 +1,5 @@
 """The arguments of every command that reads logs."""
 
-import os
-import shlex
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -10,7 +7,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from carrycost.cli.output import Handler
+from carrycost.cli.output import Handler, pasteable
 from carrycost.readers.registry import AGENTS
 
 _FLAGS: dict[str, dict[str, Any]] = {
@@ -58,12 +55,12 @@ class Logs(NamedTuple):
 
     def command(self, *words: str) -> str:
         """Return a command that a person can paste to look at the same logs."""
-        parts = ["carrycost", *words, *self.paths]
+        parts = [*words, *self.paths]
         for name, value in self.flags.items():
             if value:
                 flag = f"--{name.replace('_', '-')}"
                 parts += [flag] if value is True else [flag, str(value)]
-        return subprocess.list2cmdline(parts) if os.name == "nt" else shlex.join(parts)
+        return pasteable(*parts)
 
 
 def log_flags(handler: Handler) -> Handler:

@@ -1,5 +1,7 @@
 """What every command shares: --json, --format, warnings on stderr and the exit codes."""
 
+import os
+import shlex
 from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, NoReturn
@@ -35,6 +37,16 @@ def format_option(*formats: str) -> Callable[[Handler], Handler]:
         return with_format
 
     return decorate
+
+
+def pasteable(*words: str) -> str:
+    """Return a carrycost command, quoted for this system's shell."""
+    command = ["carrycost", *words]
+    if os.name != "nt":
+        return shlex.join(command)
+    from subprocess import list2cmdline
+
+    return list2cmdline(command)
 
 
 def print_json(result: object) -> None:

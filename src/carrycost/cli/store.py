@@ -32,7 +32,7 @@ def status(as_json: bool) -> None:
 @click.option("--all", "everything", is_flag=True, help="The whole history.")
 @click.option("--dry-run", is_flag=True, help="Only say how much would go.")
 @json_option
-def forget(as_json: bool, **filters: Any) -> None:
+def forget(as_json: bool, dry_run: bool, **filters: Any) -> None:
     """Erase a project or a period from the store.
 
     No log is touched, so one that still exists is read again by the next run.
@@ -40,7 +40,7 @@ def forget(as_json: bool, **filters: Any) -> None:
     from carrycost.jobs.store import forget
     from carrycost.reports.store import print_forgotten
 
-    forgotten = forget(**filters)
+    forgotten = forget(write=not dry_run, **filters)
     warn(forgotten.warnings)
     if as_json:
         print_json(forgotten)

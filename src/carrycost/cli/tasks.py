@@ -1,4 +1,3 @@
-import shlex
 from typing import Any
 
 import click
@@ -10,6 +9,7 @@ from carrycost.cli.output import (
     Handler,
     format_option,
     json_option,
+    pasteable,
     print_json,
     warn,
 )
@@ -91,7 +91,7 @@ def _how_to_judge(logs: Logs, flags: dict[str, Any]) -> str:
 
     if len(logs.paths) == 1 and is_ledger(path := logs.paths[0]):
         if path.lower().endswith(".jsonl"):
-            return f"carrycost tasks accept ID --ledger {shlex.quote(path)} (or reject)"
+            return pasteable("tasks", "accept", "ID", "--ledger", path) + " (or reject)"
         return "say `accepted` for each task in the ledger, or add --verdicts FILE"
     others = "--verdicts FILE" if flags["git"] or flags["repo"] else "--git or --verdicts FILE"
     return f"carrycost tasks accept ID (or reject), or add {others}"

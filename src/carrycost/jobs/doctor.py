@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Unpack
 
-from carrycost.analysis.checkup import Audit, Checkup, Prices, Searched, Skipped
+from carrycost.analysis.checkup import Checkup, Prices, Reconciliation, Searched, Skipped
 from carrycost.jobs.history import History, LogOptions, Paths, open_history, path_names
 from carrycost.jobs.hook_faults import hook_faults
 from carrycost.jobs.store import store_state
@@ -18,11 +18,11 @@ from carrycost.settings.layers import setting_files
 def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
     """Check the logs and the prices. A path that is one file, of any agent, is also surveyed."""
     with open_history(paths, may_be_empty=True, **options) as history:
-        audit = Audit()
-        for part in history.map(Audit, cache=True):
-            audit.merge(part)
+        whole = Reconciliation()
+        for part in history.map(Reconciliation, cache=True):
+            whole.merge(part)
     if history.selection.has_dates:  # a client's totals cover whole sessions
-        audit.clients.clear()
+        whole.clients.clear()
     today = date.today()
     newest = catalog_date(today)
     return Checkup(
@@ -31,14 +31,14 @@ def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
             for p in history.found.places
         ],
         dict(Counter(entry.agent for entry in history.entries)),
-        audit.meter.totals(),
+        whole.meter.totals(),
         _skipped(history),
-        len(audit.clients),
-        audit.differences(),
-        Prices(catalog_version(), newest, (today - newest).days, dict(audit.meter.unpriced)),
+        len(whole.clients),
+        whole.differences(),
+        Prices(catalog_version(), newest, (today - newest).days, dict(whole.meter.unpriced)),
         setting_files(),
         {path: survey(Path(path)) for path in path_names(paths) if _is_to_survey(path)},
-        [*(history.store.warnings if history.store else ()), *audit.meter.warnings(in_full=True)],
+        [*(history.store.warnings if history.store else ()), *whole.meter.warnings(in_full=True)],
         store_state() if history.store else None,
         len(history.found.exports),
         hook_faults(),

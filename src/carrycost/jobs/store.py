@@ -26,7 +26,7 @@ class Forgotten(Struct, frozen=True):
     requests: int
     logs: int  # that held them
     logs_on_disk: int  # of those, the ones that still exist, and that the next run reads again
-    dry_run: bool
+    written: bool  # False: a dry run
     warnings: list[str]
 
 
@@ -58,11 +58,12 @@ def forget(
     until: str | date | None = None,
     timezone: str | None = None,
     everything: bool = False,
-    dry_run: bool = False,
+    write: bool = True,
 ) -> Forgotten:
     """Erase from the store the requests that fit every filter given. No log is touched.
 
     The filters mean what they mean for `profile`. Without any, `everything` must be set.
+    With `write=False`, only count.
     """
     if everything == any((project, session, agent, since, until)):
         raise InputError(
@@ -73,14 +74,14 @@ def forget(
     filters = LogOptions(project=project, session=session, since=since, until=until)
     selection = selection_of(filters, time_zone(timezone or log_settings().timezone))
     store = Store()
-    requests, rows = retried(lambda: _forget(store, selection, agent, dry_run))
+    requests, rows = retried(lambda: _forget(store, selection, agent, write))
     warnings = [f"{path} may still hold them; delete it yourself" for path in _set_aside(store)]
     on_disk = sum(map(_is_on_disk, rows))
-    return Forgotten(requests, len(rows), on_disk, dry_run, [*store.warnings, *warnings])
+    return Forgotten(requests, len(rows), on_disk, write, [*store.warnings, *warnings])
 
 
 def _forget(
-    store: Store, selection: Selection, agent: str | None, dry_run: bool
+    store: Store, selection: Selection, agent: str | None, write: bool
 ) -> tuple[int, list[Row]]:
     rows = [row for row in store.rows() if agent in (None, row.agent)]
     # The path of a log without requests can still name the project.
@@ -89,7 +90,7 @@ def _forget(
     store.fill(rows)
     keys: set[str] = set()
     changes = [Change([row], _rest(row, selection, keys)) for row in rows] + empty
-    if not dry_run:
+    if write:
         if changes:
             store.erase(changes)
         cache.clear()

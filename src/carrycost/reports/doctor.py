@@ -7,7 +7,7 @@ from carrycost.reports.figures import counted
 from carrycost.reports.hook import print_hook_faults
 from carrycost.reports.profile import total_cost
 from carrycost.reports.store import print_state
-from carrycost.reports.table import Column, Table
+from carrycost.reports.table import Column, Table, numbers
 from carrycost.reports.terminal import Terminal
 
 _EXAMPLES = 3
@@ -86,11 +86,7 @@ def _print_differences(out: Terminal, checkup: Checkup) -> None:
         f"{counted(checkup.sessions_checked, 'session')} checked, {differing:,} differ.", indent=2
     )
     if differing:
-        columns = [
-            *map(Column, ("session", "model", "bucket")),
-            Column("ours", True),
-            Column("client", True),
-        ]
+        columns = [*map(Column, ("session", "model", "bucket")), *numbers("ours", "client")]
         rows = [
             [one.session[:8], one.model, one.bucket, f"{one.ours:,}", f"{one.client:,}"]
             for one in checkup.differences[:_DIFFERENCES_SHOWN]

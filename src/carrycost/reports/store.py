@@ -32,7 +32,7 @@ def print_forgotten(forgotten: "Forgotten") -> None:
         out.say("Nothing in the store fits.")
         return
     what = f"{counted(forgotten.requests, 'request')} from {counted(forgotten.logs, 'log')}"
-    out.say(f"{'Would erase' if forgotten.dry_run else 'Erased'} {what}.")
+    out.say(f"{'Erased' if forgotten.written else 'Would erase'} {what}.")
     if forgotten.logs_on_disk:
         out.say(
             f"Still on disk: {counted(forgotten.logs_on_disk, 'log')}. A log that exists is read "
