@@ -9,6 +9,10 @@ counter. Their invalid requests are billed like valid ones. LangChain never star
 here, but starting on an answer counts as invalid. With whole turns only (`start_on="human"`) it
 keeps nothing of a turn that is over the cap, so it is cheap but gets no answer, and the target is
 not applied to it.
+
+The low watermark, 0.4 of history's limit, was chosen over 0.5 on these same Claude Code logs, so
+their figures flatter it. The rows for other agents (Codex, pi and OpenCode) replay logs that took
+no part in that choice, under both values.
 """
 
 import json
@@ -17,18 +21,22 @@ import random
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from importlib.util import find_spec
 from itertools import accumulate
 from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
+from unittest.mock import patch
 
-from benchmarks.budget_logs import Logged, for_claude, read_conversation
+from benchmarks.budget_logs import Logged, for_claude, read_conversation, read_conversations
 from benchmarks.measure import REAL_DATA, Figure, at_most, scratch_environment
 from carrycost.budget import Budget, Policy, fit
+from carrycost.budget.trimming import LOW_WATERMARK, Trimmer
 from carrycost.integrations.exchange import Exchange, Setup
 from carrycost.model.usage import Usage
+from carrycost.readers.registry import reader_for
 from carrycost.wire.forms import FORMS
 from carrycost.wire.usage_fields import Billed
 from tests.support import conversations
@@ -224,6 +232,18 @@ def cost_figures(cases: list[Case], scratch: Path) -> Iterator[Figure]:
     yield Figure("Our largest prompt against the cap", f"{max(ours.kept) / CAP:.0%}")
 
 
+def watermark_figures(cases: list[Case]) -> Iterator[Figure]:
+    requests = sum(len(case.logged.requests) for case in cases)
+    yield Figure("Other agents: conversations, requests", f"{len(cases)}, {requests:,}")
+    langchain = _sum([replay_other(case, by_langchain(case, ("human", "ai"))) for case in cases])
+    yield _row("Other agents, LangChain", langchain)
+    for low in (LOW_WATERMARK, 0.5):
+        with patch("carrycost.budget.history.Trimmer", partial(Trimmer, low=low)):
+            ours = _sum([replay_ours(case) for case in cases])
+        yield _row(f"Other agents, carrycost with a low watermark of {low}", ours)
+        yield Figure("That cost against LangChain's", f"{ours.cost / langchain.cost:.2f}×")
+
+
 def traffic_cost(ttl: str, gap: Callable[[random.Random], float]) -> float:
     """Twelve users of one app chat for 15 turns each, side by side."""
     pick, provider = random.Random(1), Provider()
@@ -313,19 +333,30 @@ def validity_figure() -> Figure:
     return Figure(what, f"{refused}", "none", not refused)
 
 
+def _past_the_cap(conversations: Iterable[Logged]) -> list[Case]:
+    cases = (Case.of(logged) for logged in conversations if logged.requests)
+    return [case for case in cases if case.ends[case.logged.requests[-1][0]] > CAP]
+
+
 def real_cases() -> list[Case]:
     logs = sorted((REAL_DATA / "logs" / "claude-code" / "projects").glob("*/*.jsonl"))
-    cases = [Case.of(read_conversation(path)) for path in logs]
-    return [
-        case
-        for case in cases
-        if case.logged.requests and case.ends[case.logged.requests[-1][0]] > CAP
-    ]
+    return _past_the_cap(map(read_conversation, logs))
+
+
+def other_agents_cases() -> list[Case]:
+    return _past_the_cap(
+        logged
+        for agent in ("codex", "pi", "opencode")
+        for path in sorted((REAL_DATA / "logs" / agent).rglob("*.*"))
+        if any(map(path.match, reader_for(agent).PATTERNS))
+        and reader_for(agent).recognises(path, path.read_bytes()[: 2**16])
+        for logged in read_conversations(agent, path)
+    )
 
 
 def run(scratch: Path) -> list[Figure]:
-    cases = real_cases()
-    on_real = (
-        [*cost_figures(cases, scratch), *speed_figures("real agent work", cases)] if cases else []
-    )
+    cases, others = real_cases(), other_agents_cases()
+    on_real = [*cost_figures(cases, scratch)] if cases else []
+    on_real += watermark_figures(others) if others else []
+    on_real += speed_figures("real agent work", cases) if cases else []
     return [*on_real, *speed_figures("a chat", [chat_case()]), *ttl_figures(), validity_figure()]

@@ -1,4 +1,4 @@
-"""Claude Code logs as the conversations that an app would hold: every message, nothing compacted.
+"""Agents' logs as the conversations that an app would hold: every message, nothing compacted.
 
 Thinking is left out, since its signatures belong to another prompt, and so are attachments.
 """
@@ -8,6 +8,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from carrycost.model.session import Item, Kind, Role, Session
+from carrycost.readers.reader import Call, ReadOptions
+from carrycost.readers.registry import reader_for
+
 
 class Logged(NamedTuple):
     messages: list[dict]  # in OpenAI's Chat form, which every trimmer takes
@@ -15,6 +19,7 @@ class Logged(NamedTuple):
 
 
 def read_conversation(path: Path) -> Logged:
+    """Read a Claude Code log."""
     answers: dict[str, dict] = {}
     order, results, seen = [], {}, set()
     for line in path.read_text("utf-8", "replace").split("\n"):
@@ -42,6 +47,37 @@ def read_conversation(path: Path) -> Logged:
                 order.append((answers[message["id"]], time))
             answers[message["id"]]["content"] += _text(message["content"])
             answers[message["id"]]["calls"] += [b for b in blocks if b["type"] == "tool_use"]
+    return _paired(order, results)
+
+
+def read_conversations(agent: str, path: Path) -> list[Logged]:
+    """Read another agent's log through carrycost's reader of it."""
+    texts: dict[int, tuple[Item, str, Call | None]] = {}  # holding the item keeps its id its own
+    options = ReadOptions(on_text=lambda *seen: texts.update({id(seen[0]): seen}))
+    return [_of_session(one, texts) for one in reader_for(agent).read(path, options).sessions]
+
+
+def _of_session(session: Session, texts: dict) -> Logged:
+    order, results, seen = [], {}, set()
+    for request in session.requests:
+        if request.role is not Role.MAIN or request.inherited:
+            continue
+        answer, time = {"role": "assistant", "content": "", "calls": []}, request.time / 1000
+        for index in [*request.inputs, *request.outputs]:
+            if index in seen or id(session.items[index]) not in texts:
+                continue
+            seen.add(index)
+            item, text, call = texts[id(session.items[index])]
+            if item.kind is Kind.USER and text.strip():
+                order.append(({"role": "user", "content": text}, time))
+            elif item.kind is Kind.TOOL_RESULT:
+                results[item.call_id] = text
+            elif item.kind is Kind.ANSWER:
+                answer["content"] += text
+            elif item.kind is Kind.TOOL_CALL and call:
+                written = {"id": item.call_id, "name": call.tool, "input": dict(call.arguments)}
+                answer["calls"].append(written)
+        order.append((answer, time))
     return _paired(order, results)
 
 
