@@ -8,7 +8,7 @@ import pytest
 import carrycost
 from carrycost.budget import Budget, Policy
 from carrycost.integrations.wrapping import wrap
-from tests.support.apps import log_lines, sdk_client, words
+from tests.support.apps import log_lines, sdk_client, table, words
 from tests.support.provider import Reply
 
 pytestmark = pytest.mark.filterwarnings("error::carrycost.budget.BudgetWarning")
@@ -123,3 +123,21 @@ def test_openai_agents_sdk_takes_a_wrapped_client(looping, log):
 
     assert asyncio.run(run).final_output == "Nine pages."
     assert_kept_inside(looping, log)
+
+
+def test_anthropics_tool_runner_is_trimmed_without_its_thread(server):
+    import anthropic
+
+    @anthropic.beta_tool
+    def orders() -> str:
+        """List the orders."""
+        return table(400)
+
+    server.script = [Reply("", [("orders", {})], thinking=20)] * 8
+    client = carrycost.wrap(sdk_client("anthropic", server), Policy(history=12_000), log=False)
+    ask = [{"role": "user", "content": "Which orders are late?"}]
+    client.beta.messages.tool_runner(
+        model="claude-sonnet-5-5", max_tokens=100, tools=[orders], messages=ask, thread=False
+    ).until_done()
+    assert (len(server.received), server.refused) == (9, [])
+    assert max(one.billed.prompt for one in server.received) < 13_000  # 24,000 if untrimmed

@@ -6,9 +6,7 @@ from contextvars import copy_context
 import pytest
 
 import carrycost
-from carrycost import InputError
-from carrycost.budget import Budget, check, fit, scope
-from carrycost.memory import Memory
+from carrycost.budget import Budget, BudgetWarning, scope
 from carrycost.wire.scope import Scope, current_scope
 from tests.support.apps import Chat, sdk_client
 
@@ -58,16 +56,8 @@ def test_callbacks_that_need_a_thread_finish_when_many_requests_wait_on_them(ser
     assert ["notes" in str(one.body) for one in server.received] == [True] * 4
 
 
-@pytest.mark.parametrize(
-    ("mistake", "remedy"),
-    [
-        (lambda: Budget(50_000), r"Policy\(history=50_000\)"),
-        (lambda: Budget(state="redis://localhost"), "give a Redis client"),
-        (lambda: fit([{"role": "user", "content": "Hi"}]), "its whole body"),
-        (lambda: check("request.json"), "its whole body"),
-        (lambda: fit(Chat("anthropic").say("Hi").body(), memory=Memory()), r"memory\.of\(user\)"),
-    ],
-)
-def test_likely_mistake_names_its_remedy(mistake, remedy):
-    with pytest.raises(InputError, match=remedy):
-        mistake()
+def test_observing_says_that_it_leaves_memory_out(server):
+    client = carrycost.wrap(sdk_client("anthropic", server), observe=True, log=False)
+    with scope(memory="notes"), pytest.warns(BudgetWarning, match="only observes"):
+        Chat("anthropic").say("Hi").send(client)
+    assert "notes" not in str(server.received[0].body)

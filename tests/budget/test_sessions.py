@@ -406,3 +406,22 @@ def test_system_prompt_that_only_calibration_finds_too_long_is_sent_with_a_warni
     billed(setup, Chat("anthropic", system=words(2500)).say("Hi").body(), 20_000)
     with pytest.warns(BudgetWarning, match="by recent bills, system is over .* 4,000"):
         billed(setup, Chat("anthropic", system=words(2500)).say("Hello").body(), 3000)
+
+
+@pytest.mark.parametrize(
+    ("more", "learns"),
+    [({}, True), ({"context_management": {"edits": []}}, False), ({"mcp_servers": [{}]}, False)],
+)
+def test_nothing_is_learnt_from_a_prompt_that_the_provider_edits(more, learns):
+    setup, chat = Setup.of(Budget(), False, False), Chat("anthropic", **more)
+    before = setup.budget.ratio(chat.model)
+    billed(setup, chat.say(words(20_000)).body(), 5000)
+    assert (setup.budget.ratio(chat.model) < before) is learns
+
+
+def test_history_that_the_provider_holds_is_warned_of_once_it_passes_the_limit():
+    setup = Setup.of(Budget(POLICY), False, False)
+    chat = Chat("anthropic", thread={"type": "continue", "previous_message_id": "msg_1"}).say("Hi")
+    billed(setup, chat.body(), 8000)
+    with pytest.warns(BudgetWarning, match="cannot be trimmed.*thread=False"):
+        billed(setup, chat.body(), 9000)

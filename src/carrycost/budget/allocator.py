@@ -3,8 +3,7 @@
 from msgspec import Struct
 
 from carrycost.budget.errors import BudgetError
-from carrycost.budget.policy import Policy
-from carrycost.errors import InputError
+from carrycost.budget.policy import Policy, token_count
 
 
 class Allocation(Struct, frozen=True):
@@ -41,20 +40,14 @@ def allocate(
     flex = policy.request_budget - system - tools - policy.reserve
     history = min(history, max(0, flex - min(memory, policy.memory)))
     memory = min(memory, flex - history)
-    answer = policy.headroom if max_tokens is None else _count("max_tokens", max_tokens)
+    answer = policy.headroom if max_tokens is None else token_count("max_tokens", max_tokens)
     history -= _borrowed(policy, answer, history)
     return Allocation(system, tools, memory, history, policy.reserve, answer)
 
 
 def _capped(policy: Policy, category: str, demand: int | None) -> int:
-    wanted = getattr(policy, category) if demand is None else _count(category, demand)
+    wanted = getattr(policy, category) if demand is None else token_count(category, demand)
     return min(wanted, policy.maximum(category))
-
-
-def _count(name: str, value: int) -> int:
-    if type(value) is not int or value < 0:
-        raise InputError(f"{name} is {value!r}; a token count is a whole number, zero or more")
-    return value
 
 
 def _borrowed(policy: Policy, answer: int, history: int) -> int:

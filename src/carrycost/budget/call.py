@@ -11,11 +11,12 @@ from msgspec import structs
 from carrycost.budget.budget import Budget
 from carrycost.budget.cache_plan import rules_for
 from carrycost.budget.conversation import Conversation
-from carrycost.budget.counting import Scale, stable_id
+from carrycost.budget.counting import stable_id
 from carrycost.budget.errors import BudgetError, warn
 from carrycost.budget.exact import Counter, ExactCounts
 from carrycost.budget.fitting import Plan, draft, limits_for, memory_texts, untouched
 from carrycost.budget.history import total
+from carrycost.budget.reporting import HELD, report, report_held
 from carrycost.budget.state import Thread
 from carrycost.budget.threads import Past, find_past, settle_tools, summary_until
 from carrycost.budget.traffic import is_continued
@@ -55,13 +56,15 @@ class Call:
         self._observes = observe or bool(self._scope.label)
         self._traffic = budget._learner.traffic(conversation.model)
         self._thread: Thread | None = None
+        if observe and not self._scope.label and (self._scope.memory or budget._memory):
+            warn("memory was left out, because a client that only observes changes no request")
         if self._observes:
             self._plan = Plan(scale=self._traffic.scale)
             self.draft = untouched(conversation, budget.policy, self._plan)
         else:
             self._fit(counter)
         if not self._scope.label:
-            self._report()
+            report(budget, conversation, self.draft, self._plan, fitted=not self._observes)
 
     def recover(self, refusal: str) -> bool:
         """Fit the request again if the provider's reason for a 400 is one that fitting can cure."""
@@ -85,8 +88,9 @@ class Call:
 
     def learn(self, billed: Billed) -> None:
         conversation, usage = self.conversation, billed.usage
-        sees_all = not (conversation.is_partial or conversation.tool_facts.runs_on_server)
-        if usage and usage.prompt and sees_all and not billed.passes:
+        if usage and conversation.is_partial and not self._observes:
+            report_held(self.draft.fitted, usage.prompt)
+        if usage and usage.prompt and conversation.is_billed_as_sent and not billed.passes:
             self._budget._learner.calibrate(conversation.model, self.draft.weight, usage.prompt)
             if self._thread:
                 self._save(scale=self._thread.scale.matching(self.draft.weight, usage.prompt))
@@ -186,7 +190,7 @@ class Call:
         conversation, policy = self.conversation, self._budget.policy
         source = self._budget._memory if self._scope.memory is None else self._scope.memory
         if conversation.is_partial and source:
-            warn("memory was left out, because the provider holds this conversation's history")
+            warn(f"memory was left out, because {HELD}")
             return "", ""
         if not callable(source):
             return memory_texts(source)
@@ -238,36 +242,6 @@ class Call:
         if self._thread:
             self._thread = structs.replace(self._thread, **changes)
             self._budget._state.put("thread", self.conversation.chain[-1], self._thread)
-
-    def _report(self) -> None:
-        budget, conversation, fitted = self._budget, self.conversation, self.draft.fitted
-        if any(change.kind == "memory_cut" for change in fitted.changes):
-            warn(f"memory was cut to its limit of {fitted.limits.memory:,} tokens")
-        for category in () if self._observes else ("system", "tools"):
-            if getattr(fitted.after, category) > (limit := budget.policy.maximum(category)) and (
-                not conversation.requests
-            ):
-                warn(f"by recent bills, {category} is over the policy's maximum of {limit:,}")
-        ratio = self._plan.scale.text
-        sizes = {
-            "system": conversation.system.text,
-            "tools": conversation.tool_facts.weight.text,
-            "memory": sum(map(Scale(1).count, self._plan.memory)),
-            # History grows by nature. It matters once it is past its limit and nothing trims it.
-            "history": total(self.draft.sent).text * (fitted.after.history > fitted.limits.history),
-        }
-        watched = [conversation.id] if conversation.requests else [conversation.id, ""]
-        for name in watched:
-            for category, size in sizes.items():
-                limit = budget.policy.maximum(category)
-                if growth := budget._growth.see(name, category, size, ratio, limit):
-                    (budget._on_growth or _warn_of)(growth)
-        if budget._on_fit:
-            budget._on_fit(fitted)
-
-
-def _warn_of(growth: object) -> None:
-    warn(str(growth))
 
 
 def _has_marks(conversation: Conversation) -> bool:

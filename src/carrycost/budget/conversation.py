@@ -14,6 +14,7 @@ from carrycost.budget.counting import (
     stable_id,
     weight_of,
 )
+from carrycost.budget.policy import token_count
 from carrycost.errors import InputError
 from carrycost.wire.form import Form, Speaker
 from carrycost.wire.forms import form_of
@@ -48,8 +49,8 @@ class Conversation:
             self.tools: list[Json] = list(body.get("tools") or [])
         except (AttributeError, KeyError, TypeError, RecursionError) as error:
             raise InputError(f"this is not a request in the {form.name} format ({error})") from None
-        if type(self.max_tokens) not in (int, type(None)) or (self.max_tokens or 0) < 0:
-            raise InputError(f"max_tokens is {self.max_tokens!r}; use a whole number, zero or more")
+        if self.max_tokens is not None:
+            token_count("max_tokens", self.max_tokens)
         if any(hasattr(tool, "model_dump") for tool in self.tools):
             self.tools = plain(self.tools)
         self.tool_facts = read_tool_set(form, self.tools)
@@ -86,6 +87,16 @@ class Conversation:
     def id(self) -> str:
         """Its name or, without one, a hash of how it began."""
         return self.name or f"{self.chain[self.steps[0].end if self.steps else 0]:023x}"[-16:]
+
+    @property
+    def is_billed_as_sent(self) -> bool:
+        """Only then does its bill say anything of the model's tokenizer."""
+        return not (
+            self.is_partial
+            or self.tool_facts.runs_on_server
+            or self.form.changes_on_server(self.body)
+            or any(facts.is_compaction for facts in self.facts)  # what precedes one is ignored
+        )
 
     def question(self) -> str:
         """Return the user's text that opened the current turn."""
@@ -127,6 +138,11 @@ def read_request(request: Mapping[str, Any], api: str | None, model: str | None)
         raise InputError(
             f"the request is a {type(request).__name__}; give its whole body, such as "
             '{"model": ..., "messages": [...]}'
+        )
+    if "contents" in request and "config" in request:
+        raise InputError(
+            '"config" is an argument of the google-genai package, not a part of the request; '
+            'write "systemInstruction", "tools" and "generationConfig", or use carrycost.wrap'
         )
     body = dict(request)
     return Conversation(form_of(body, api), body, model or "")

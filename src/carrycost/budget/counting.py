@@ -180,6 +180,8 @@ def _tool_facts(form: Form, tools: list[Json]) -> ToolFacts:
 
 def _facts(form: Form, message: Json) -> Facts:
     speaker, parts = form.speaker(message), form.parts(message)
+    if not all(isinstance(part.call_id, str | None) for part in parts):
+        raise TypeError("the id of a tool call is not text")
     shown = weight_of(part for part in parts if part.kind is not Kind.THINKING)
     return Facts(
         stable_id([speaker.value, parts]),

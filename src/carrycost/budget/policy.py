@@ -5,6 +5,7 @@ from msgspec import Struct, structs
 from carrycost.errors import InputError
 
 CATEGORIES = ("system", "tools", "memory", "history")
+_MAX_TOKENS = 10**10  # far above any window, and well within a float
 _SCALED = (*CATEGORIES, "reserve", *(f"max_{name}" for name in CATEGORIES))
 
 
@@ -82,9 +83,9 @@ class Policy(Struct, frozen=True, kw_only=True):
         figures = structs.asdict(self)
         figures |= {f"memory_tiers.{name}": size for name, size in figures.pop("memory_tiers")}
         return [
-            f"{name} is {size!r}; a token count is a whole number, zero or more"
+            fault
             for name, size in figures.items()
-            if not (type(size) is int and size >= 0) and not (size is None and name in _SCALED[5:])
+            if not (size is None and name in _SCALED[5:]) and (fault := _fault(name, size))
         ]
 
     def _conflicts(self) -> list[str]:
@@ -110,6 +111,20 @@ class Policy(Struct, frozen=True, kw_only=True):
         if (tiers := sum(size for _, size in self.memory_tiers)) > self.memory:
             faults.append(f"memory_tiers add up to {tiers:,}, over memory ({self.memory:,})")
         return faults
+
+
+def token_count(name: str, size: int) -> int:
+    if fault := _fault(name, size):
+        raise InputError(fault)
+    return size
+
+
+def _fault(name: str, size: object) -> str:
+    if type(size) is int and abs(size) > _MAX_TOKENS:
+        return f"{name} is too large; a token count is at most {_MAX_TOKENS:,}"
+    if type(size) is not int or size < 0:
+        return f"{name} is {size!r}; a token count is a whole number, zero or more"
+    return ""
 
 
 PRESETS = {

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Awaitable, Callable
-from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import structs
@@ -148,6 +147,8 @@ async def off_loop(work: Callable[[Wait], T]) -> T:
     async def finished(awaitable: Awaitable[Any]) -> Any:
         return await awaitable
 
+    def wait(awaitable: Awaitable[Any]) -> Any:
+        return from_thread.run(finished, awaitable)
+
     # A callback may need a thread of its own, and would wait for ever in a full shared pool.
-    wait = partial(from_thread.run, finished)
     return await to_thread.run_sync(work, wait, limiter=CapacityLimiter(1))

@@ -23,6 +23,8 @@ def wrap(
 ) -> ClientT:
     """Return a copy of the client whose requests fit the budget. The client itself is unchanged.
 
+    The two share their connections, so closing one closes both.
+
     `budget` is a preset's name, a TOML file, a `Policy` or a `Budget`. With `observe`, requests
     are only recorded. `log` is a file, True for the folder that carrycost's commands search, or
     False. A request that cannot be made to fit raises `BudgetError` and is not sent.
@@ -39,7 +41,7 @@ def wrap(
         return cast(ClientT, _google(client, setup))
     raise InputError(
         f"cannot wrap a {type(client).__name__}; pass a client of the anthropic or openai "
-        "package, or a google.genai.Client"
+        "package, or a google.genai.Client, whose .aio is then wrapped too"
     )
 
 

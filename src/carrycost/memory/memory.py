@@ -200,7 +200,7 @@ class Memory:
         self.store.forget(_name("user", user))
 
     def _owed(self, user: str | None) -> list[str]:
-        return self.store.waiting() if user is None else [_name("user", user)]
+        return [*self.store.waiting()] if user is None else [_name("user", user)]
 
     def _required_writer(self) -> Writer:
         if not self._writer:

@@ -24,6 +24,7 @@ class Form(ABC):
     system_keys: tuple[str, ...] = ()  # where system text stands outside the messages
     answer_keys: tuple[str, ...] = ("max_tokens",)
     held_history_keys: tuple[str, ...] = ()
+    server_keys: tuple[str, ...] = ()  # with which the provider adds to a prompt, or edits it
     is_claude = False  # so its thinking and its system messages have rules of place
     ttls: tuple[str, ...] = ()  # that a breakpoint may have; the default first
 
@@ -37,6 +38,10 @@ class Form(ABC):
     def holds_history(self, body: Json) -> bool:
         """Say whether the provider keeps a part of this conversation, out of our reach."""
         return any(body.get(key) for key in self.held_history_keys)
+
+    def changes_on_server(self, body: Json) -> bool:
+        """Say whether the prompt that is billed may differ from the one that was sent."""
+        return any(body.get(key) not in (None, "disabled", []) for key in self.server_keys)
 
     def user_message(self, text: str) -> Json:
         return {"role": "user", "content": text}

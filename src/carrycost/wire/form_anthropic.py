@@ -13,6 +13,7 @@ class AnthropicForm(Form):
     name = "anthropic"
     page_tokens = 2300  # documented as 1,500 to 3,000
     system_keys = ("system",)
+    server_keys = ("context_management", "compaction", "mcp_servers", "container")
     is_claude = True
     ttls = ("5m", "1h")
 

@@ -27,6 +27,7 @@ class ChatForm(Form):
     name = "openai-chat"
     page_tokens = 1500
     answer_keys: tuple[str, ...] = ("max_completion_tokens", "max_tokens")
+    server_keys: tuple[str, ...] = ("web_search_options",)
     ttls: tuple[str, ...] = ("30m",)
     _text_type = "text"
 
@@ -80,6 +81,7 @@ class ResponsesForm(ChatForm):
     system_keys = ("instructions",)
     answer_keys = ("max_output_tokens",)
     held_history_keys = ("previous_response_id", "conversation")
+    server_keys = ("context_management", "truncation", "prompt")
     ttls = ("30m", "12h")
     _text_type = "input_text"
 
