@@ -12,7 +12,7 @@ from carrycost.errors import InputError
 from carrycost.model.usage import Pass, Terms, Usage
 from carrycost.wire.usage_fields import Billed, count, entries, field, require, rest, text, tier
 
-_CHARGED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
+CHARGED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
 _ANSWERS = ("message", "fallback_message")
 
 
@@ -56,7 +56,7 @@ def anthropic_response(response: Any, raw: Any) -> Billed:
     free = (
         text(response, "stop_reason") == "refusal"
         and not usage.output
-        and text(response, "stop_details", "category") not in _CHARGED_REFUSALS
+        and text(response, "stop_details", "category") not in CHARGED_REFUSALS
     )
     return Billed(model, text(response, "id"), usage, terms, tuple(passes), free=free)
 
@@ -67,7 +67,7 @@ def _charged_passes(response: Any, raw: Any) -> list[Pass]:
     free = {
         text(field(hop, "from") or field(hop, "from_"), "model")
         for hop in hops
-        if text(hop, "trigger", "category") not in _CHARGED_REFUSALS
+        if text(hop, "trigger", "category") not in CHARGED_REFUSALS
     }
     passes = [
         Pass(text(one, "type"), text(one, "model") or text(response, "model"), anthropic_usage(one))

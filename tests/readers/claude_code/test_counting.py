@@ -129,6 +129,29 @@ def test_iterations_are_billed_each_at_its_own_model():
     assert profile.totals.cost == Decimal("0.39765")
 
 
+@pytest.mark.parametrize(
+    ("category", "output", "cost"),
+    [("cyber", 0, "0.00315"), (None, 0, "0.00315"), ("bio", 0, "0.00915"), ("cyber", 10, "0.0093")],
+)
+def test_a_refusal_is_billed_only_after_output_or_in_a_charged_category(category, output, cost):
+    log = ClaudeLog().user().ask(uncached=1000).user()
+    log.ask([], stop="refusal", uncached=2000, output=output)
+    log.records[-1]["message"]["stop_details"] = {"type": "refusal", "category": category}
+    assert profile_of(log).totals.cost == Decimal(cost)
+
+
+@pytest.mark.parametrize(("category", "cost"), [("cyber", "0.00315"), ("bio", "0.00815")])
+def test_a_model_that_declined_is_billed_by_the_same_rule(category, cost):
+    passes = [
+        {"type": "message", "model": "claude-opus-4-7", **usage(uncached=1000, output=0)},
+        {"type": "fallback_message", "model": MODEL, **usage(uncached=1000)},
+    ]
+    hop = {"type": "fallback", "trigger": {"type": "refusal", "category": category}}
+    log = ClaudeLog().user()
+    log.ask([hop, {"type": "text", "text": "ok"}], uncached=1000, iterations=passes)
+    assert profile_of(log).totals.cost == Decimal(cost)
+
+
 def test_locally_made_messages_are_not_requests():
     log = ClaudeLog().user().ask(write=1000).user()
     log.ask("No response", model="<synthetic>", output=0)

@@ -41,6 +41,10 @@ class Source(Struct, gc=False):
     data: str = ""
 
 
+class Refusal(Struct, gc=False):
+    category: str | None = None
+
+
 class Block(Struct, gc=False):
     type: str = ""
     text: str = ""
@@ -54,6 +58,7 @@ class Block(Struct, gc=False):
     tool_name: str = ""
     content: "str | list[Block] | dict[str, Any] | None" = None
     source: Source | str | None = None
+    trigger: Refusal | str | None = None  # of a `fallback` block: why a model declined
 
 
 class MissReason(Struct, gc=False):
@@ -70,6 +75,7 @@ class Message(Struct, gc=False):
     content: str | list[Block] | None = None
     usage: RawUsage | None = None
     stop_reason: str | None = None
+    stop_details: Refusal | None = None
     diagnostics: Diagnostics | None = None
 
 

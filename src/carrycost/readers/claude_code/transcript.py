@@ -11,7 +11,7 @@ from carrycost.model.session import Item, Kind, Request, Role, Session
 from carrycost.model.usage import Usage
 from carrycost.readers.claude_code import blocks
 from carrycost.readers.claude_code.attachments import attachment_items
-from carrycost.readers.claude_code.billing import bill, prompt_size
+from carrycost.readers.claude_code.billing import bill, is_charged, is_free_refusal, prompt_size
 from carrycost.readers.claude_code.prefix import Prefixes
 from carrycost.readers.claude_code.records import Block, Message, RawUsage, Record, decode
 from carrycost.readers.items import Items
@@ -41,6 +41,7 @@ class _Answer(msgspec.Struct, gc=False):
     total: int
     line: int
     estimate: int
+    declined_free: bool = False
 
 
 class Transcript:
@@ -122,6 +123,8 @@ class Transcript:
             return repeated or self._user(record, content, turn, line)
         if message.model == "<synthetic>" or record.is_api_error_message:
             return turn
+        if not content and is_free_refusal(message):
+            return turn
         key = f"{message.id or record.uuid}:{record.request_id or ''}"
         prompt = prompt_size(message.usage) if message.usage else 0
         answer = self._answers.get(key)
@@ -170,6 +173,8 @@ class Transcript:
         for block in content:
             if block.tool_use_id:  # a server tool's result is input to the next request
                 answer.turn.items += blocks.result_items(items, block, line)
+            elif block.trigger and block.type == "fallback":
+                answer.declined_free = not is_charged(block.trigger)
             else:
                 request.outputs.append(blocks.answer_item(items, block, line))
                 answer.estimate += items.all[-1].estimate
@@ -179,7 +184,7 @@ class Transcript:
         adds_passes = usage.iterations and len(usage.iterations) > 1
         if prompt + output > answer.total or (prompt + output == answer.total and adds_passes):
             answer.prompt, answer.total = prompt, prompt + output
-            bill(request, usage)
+            bill(request, usage, declined_free=answer.declined_free)
         # Without a stop reason the count may be the placeholder from the start of the stream.
         request.partial = not message.stop_reason and answer.total - prompt < answer.estimate
         if message.diagnostics and message.diagnostics.cache_miss_reason:
