@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +12,7 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 REAL_DATA = Path(os.environ.get("CARRYCOST_TEST_DATA") or REPOSITORY.parent / "shared" / "data")
 CARRYCOST = str(Path(sys.executable).with_name("carrycost"))
 BARE_PYTHON = (sys.executable, "-c", "pass")
+_STOPWATCH = Path(__file__).with_name("stopwatch.py")
 
 
 class Figure(NamedTuple):
@@ -41,22 +41,18 @@ def timed(
     command: Sequence[str | Path], environment: Mapping[str, str], stdin: Path | None = None
 ) -> Run:
     """Run a command to its end. It must succeed."""
-    with open(stdin or os.devnull, "rb") as source, tempfile.TemporaryFile() as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            command, env=environment, stdin=source, stdout=subprocess.PIPE, stderr=errors
+    with open(stdin or os.devnull, "rb") as source, tempfile.TemporaryFile() as figures:
+        done = subprocess.run(
+            [sys.executable, "-I", "-S", _STOPWATCH, str(figures.fileno()), *command],
+            env=environment,
+            stdin=source,
+            capture_output=True,
+            pass_fds=[figures.fileno()],
         )
-        assert process.stdout
-        with process.stdout:
-            stdout = process.stdout.read()
-        _, status, used = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            errors.seek(0)
-            raise RuntimeError(f"{command} failed: {errors.read().decode()}")
-    peak_mb = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return Run(seconds, used.ru_utime + used.ru_stime, peak_mb, stdout)
+        if done.returncode:
+            raise RuntimeError(f"{command} failed: {done.stderr.decode()}")
+        figures.seek(0)
+        return Run(*map(float, figures.read().split()), done.stdout)
 
 
 def fastest(*contenders: Callable[[], Run], rounds: int = 3) -> list[Run]:
