@@ -80,8 +80,8 @@ def run(scratch: Path) -> list[Figure]:
         ]
     (chat := scratch / "chat.json").write_text(chat_export(), "utf-8")
     made = json.loads(digest(chat, "--max-tokens", "774", "--json").stdout)
-    what = f"A chat export of {made['input_tokens']:,} tokens, {made['shown']} messages shown"
-    figures.append(at_most(what, made["output_tokens"], 774, " tokens"))
+    what = f"A chat export of {made['tokens_before']:,} tokens, {made['shown']} messages shown"
+    figures.append(at_most(what, made["tokens_after"], 774, " tokens"))
     return figures + _facts()
 
 

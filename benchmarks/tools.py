@@ -41,7 +41,6 @@ def run(scratch: Path) -> list[Figure]:
         Figure(
             "With no tool dropped: text and enums",
             f"{saved(github, everything, steps=_KEEPING_TOOLS):.1%}",
-            "48% was reached on another set",
         ),
         Figure(
             "With no tool dropped: text, enums and the `terse` step",

@@ -8,7 +8,7 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False  # importing `typing` for this would slow the hook
 if TYPE_CHECKING:
     from carrycost.analysis.advice.result import Advice, Recommendation
-    from carrycost.analysis.checkup import Checkup, StoreState
+    from carrycost.analysis.checkup import Checkup, StoreStatus
     from carrycost.analysis.explanation import Explanation
     from carrycost.analysis.hook_savings import HookSavings
     from carrycost.analysis.miss_report import MissReport
@@ -34,9 +34,9 @@ if TYPE_CHECKING:
     from carrycost.jobs.profile import profile
     from carrycost.jobs.proxy import proxy
     from carrycost.jobs.report import Report, report
-    from carrycost.jobs.rule import rule
-    from carrycost.jobs.status import status
-    from carrycost.jobs.store import Forgotten, forget, store_state
+    from carrycost.jobs.rule import RuleChange, rule
+    from carrycost.jobs.status import statusline
+    from carrycost.jobs.store import Forgotten, forget, store_status
     from carrycost.jobs.usage import usage
     from carrycost.jobs.verify import verify
     from carrycost.jobs.whatif import whatif
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "analysis.advice.result": "Advice Recommendation",
-    "analysis.checkup": "Checkup StoreState",
+    "analysis.checkup": "Checkup StoreStatus",
     "analysis.explanation": "Explanation",
     "analysis.hook_savings": "HookSavings",
     "analysis.miss_report": "MissReport",
@@ -70,9 +70,9 @@ _NAMES = {
     "jobs.profile": "profile",
     "jobs.proxy": "proxy",
     "jobs.report": "Report report",
-    "jobs.rule": "rule",
-    "jobs.status": "status",
-    "jobs.store": "Forgotten forget store_state",
+    "jobs.rule": "RuleChange rule",
+    "jobs.status": "statusline",
+    "jobs.store": "Forgotten forget store_status",
     "jobs.usage": "usage",
     "jobs.verify": "verify",
     "jobs.whatif": "whatif",
@@ -99,10 +99,11 @@ __all__ = [
     "Profile",
     "Recommendation",
     "Report",
+    "RuleChange",
     "RuleFigures",
     "Source",
     "Status",
-    "StoreState",
+    "StoreStatus",
     "Totals",
     "Usage",
     "UsageReport",
@@ -121,8 +122,8 @@ __all__ = [
     "proxy",
     "report",
     "rule",
-    "status",
-    "store_state",
+    "statusline",
+    "store_status",
     "uninstall_hook",
     "usage",
     "verify",

@@ -136,6 +136,7 @@ def test_every_preset_fits_every_smaller_window(name, window):
         ({"tools": -1}, "zero or more"),
         ({"system": 1.5}, "whole number"),
         ({"memory": True}, "whole number"),
+        ({"memory_tiers": {"sumaries": 1}}, "has 'sumaries'; use preferences"),
         ({"window": 8000}, "headroom"),
         ({"max_tools": 190_000}, "max_system, max_tools"),
     ],
@@ -143,6 +144,30 @@ def test_every_preset_fits_every_smaller_window(name, window):
 def test_impossible_policy_is_refused_when_it_is_made(fields, fault):
     with pytest.raises(InputError, match=fault):
         Policy(**fields)
+
+
+def test_what_is_left_out_stays_as_in_the_default_in_python_and_in_a_file(home):
+    (home / "p.toml").write_text("tools = 9000\nmemory_tiers = { summaries = 6000 }")
+    assert Policy(tools=9000, memory_tiers={"summaries": 6000}) == load_policy("p.toml")
+    assert structs.astuple(allocate("p.toml", **GREEDY))[:4] == (6000, 9000, 60_000, 80_000)
+
+
+@pytest.mark.parametrize(
+    ("text", "history"),
+    [
+        ("window = 128_000", 25_000),
+        ("window = 128_000\nheadroom = 8000", 25_000),
+        ("window = 4096\nheadroom = 1024", 640),  # 40,000 of 192,000, in 3,072
+    ],
+)
+def test_a_file_scales_to_its_window_less_its_headroom(text, history, home):
+    (home / "p.toml").write_text(text)
+    assert allocate(home / "p.toml").history == history
+
+
+def test_policy_flag_takes_a_preset(cli):
+    given = json.loads(cli("budget", "allocate", "--policy", "coding", "--json").stdout)
+    assert given["history"] == 70_000
 
 
 def test_first_policy_format_still_opens():
@@ -167,6 +192,7 @@ def test_policy_file_as_people_write_it(text, home):
     ("text", "fault"),
     [
         ("histroy = 1", "did you mean history"),
+        ("[budget]\nhistory = 1\n[other]\nx = 1", "unknown key 'other'"),
         ("version = 2", "upgrade carrycost"),
         ("history = 9,000", "line 1"),
         ('history = "many"', "whole number"),

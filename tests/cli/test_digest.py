@@ -44,7 +44,7 @@ def test_wrapped_command_keeps_its_status_and_stderr(cli, table, capfd):
 
 
 def test_saved_copy_is_private_identical_and_named_by_content(cli, home):
-    saved = Path(json.loads(cli("digest", "--json", input=TABLE).stdout)["saved"])
+    saved = Path(json.loads(cli("digest", "--json", input=TABLE).stdout)["saved_path"])
     cli("digest", input=TABLE)
     assert saved.read_bytes() == TABLE
     assert list((home / ".carrycost" / "saved").iterdir()) == [saved]
@@ -76,7 +76,7 @@ def test_json(cli, table):
     made = json.loads(cli("digest", table, "--json", "--latest", "3").stdout)
     counts = [made[key] for key in ("schema", "shape", "total", "shown", "omitted")]
     assert counts == [1, "csv", 60, 3, 57]
-    assert made["output_tokens"] < made["input_tokens"]
+    assert made["tokens_after"] < made["tokens_before"]
     assert {field["name"]: field["sum"] for field in made["fields"]}["amount"] == "1860.0"
 
 

@@ -52,7 +52,7 @@ def test_sample_is_measured_as_the_digest_prints_it(cli, home):
     (home / "orders.csv").write_text(delimited(orders(300)))
     made = json.loads(cli("digest", "orders.csv", "--json").stdout)
     cli("rule", "--sample", "orders.csv", "--write")
-    assert find_rules()[0].figures == (made["input_tokens"], made["output_tokens"], "orders.csv")
+    assert find_rules()[0].figures == (made["tokens_before"], made["tokens_after"], "orders.csv")
 
 
 def test_first_format_still_opens():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from carrycost.jobs.status import status
+from carrycost.jobs.status import statusline
 from tests.support.claude_log import ClaudeLog, prose
 
 ASKED = datetime(2026, 12, 1, 10, 0, 4, tzinfo=UTC).timestamp()  # the second request
@@ -54,14 +54,14 @@ def test_an_hours_cache_lasts_longer_and_costs_more_to_lose(line):
 def test_subagents_add_to_the_cost_and_not_to_the_context():
     log = worked()
     path = log.save("logs")
-    assert status(path).cost == Decimal("0.40935")
+    assert statusline(path).cost == Decimal("0.40935")
     log.subagent().user().ask(uncached=100_000, output=1000).save("logs")
-    assert (status(path).cost, status(path).context_tokens) == (Decimal("0.72435"), 103_000)
+    assert (statusline(path).cost, statusline(path).context_tokens) == (Decimal("0.72435"), 103_000)
 
 
 def test_a_resumed_session_costs_only_what_it_added():
     resumed = worked().resumed("s2").user().ask(read=100_000, uncached=3000, output=100)
-    assert status(resumed.save("logs")).cost == Decimal("0.0405")
+    assert statusline(resumed.save("logs")).cost == Decimal("0.0405")
 
 
 def test_after_a_compaction_the_old_context_is_not_offered(line):
@@ -97,7 +97,7 @@ def test_no_store_leaves_no_trace(line):
 def test_it_loads_no_catalog_or_click_and_while_idle_no_reader():
     log = worked()
     path = log.save("logs")
-    status(path)
+    statusline(path)
     log.ask(read=103_000).save("logs")
     payload = json.dumps({"transcript_path": str(path)})
     grown, idle = (run(payload=payload, python=["-X", "importtime"]) for _ in range(2))

@@ -133,7 +133,7 @@ def test_exact_through_a_given_openai_client(shop):
 
     with ProviderServer() as provider:
         client = openai.OpenAI(base_url=f"{provider.url}/v1", api_key="test")
-        audit = tools.audit(shop, exact="gpt-5.5", client=client)
+        audit = tools.audit(shop, exact=True, model="gpt-5.5", client=client)
     sent = next(body["tools"][1] for body in provider.counted if "refund" in str(body))
     assert by_name(audit)["refund"].size.tokens == tokenize("tool" + json.dumps(sent))
 

@@ -50,11 +50,11 @@ def failed(result):
 
 def test_saving_is_the_real_digest_at_the_carried_price(logs, digested):
     before, after = map(carrycost.estimate_tokens, (TABLE, digested))
-    saving = verify(logs).saving
+    saving = verify(logs).digest
     assert (saving.tokens_before, saving.tokens_after, saving.measured) == (before, after, 1)
     assert saving.cost_before == Decimal("0.0243")  # 6,000 tokens at $3.75 and $0.30 a million
     assert round(saving.cost_after, 12) == round(Decimal("0.0243") * after / before, 12)
-    assert saving.cost_saved == saving.cost_before - saving.cost_after
+    assert saving.saving == saving.cost_before - saving.cost_after
     (profiled,) = carrycost.profile(logs, digests=True).digests
     assert replace(profiled, command=saving.command) == saving
     assert carrycost.explain("psql", logs).digest == saving
@@ -167,7 +167,7 @@ def test_adoption_in_dollars_is_at_the_price_that_each_result_was_carried_at(cli
     # At $3.75 a million to write and $0.30 to read: 400 tokens written and read, 200 written.
     assert (used.digest_cost, used.drill_down_cost) == (Decimal("0.00162"), Decimal("0.00075"))
     old = used.digest_cost * carrycost.estimate_tokens(TABLE) / carrycost.estimate_tokens(digested)
-    assert round(used.cost_saved, 9) == round(old - Decimal("0.00237"), 9)
+    assert round(used.saving, 9) == round(old - Decimal("0.00237"), 9)
     assert re.search(
         r"saved about [\d,]+ tokens and \$0\.0", " ".join(cli("verify", logs).stdout.split())
     )

@@ -54,7 +54,7 @@ def test_digest_is_on_the_wire_and_the_profile_shows_the_source_smaller(desk):
     assert shrinkage(before, after, "Bash", "cat orders.csv") >= 0.9
     savings = hook_savings(after)
     assert (savings.results, savings.follow_ups, savings.extra_requests) == (2, 2, 2)
-    assert savings.net < savings.saved
+    assert savings.net_saving < savings.saving
     status = json.loads(desk.run("carrycost", "hook", "status", "--agent=claude-code", "--json"))
     assert (status["agents"][0]["version"], status["faults"]) == ("2.1.358", [])
 
@@ -103,4 +103,4 @@ def test_proxy_and_hook_together_digest_once(desk):
     assert UNLISTED_ROW in raw
     savings = hook_savings(desk.home / ".claude/projects")
     assert [(source.by, source.results) for source in savings.sources] == [("proxy", 1)]
-    assert savings.net < 0  # the agent read it all after all
+    assert savings.net_saving < 0  # the agent read it all after all

@@ -60,7 +60,7 @@ def test_digest_is_on_the_wire_and_the_profile_shows_the_source_smaller(desk):
     assert shrinkage(before, after, "run_shell_command", "cat orders.csv") >= 0.9
     savings = hook_savings(after)
     assert (savings.results, savings.follow_ups, savings.unmatched) == (3, 1, 0)
-    assert savings.net > 0
+    assert savings.net_saving > 0
 
 
 def test_observing_changes_nothing_and_is_priced_from_the_log(desk):
@@ -72,7 +72,7 @@ def test_observing_changes_nothing_and_is_priced_from_the_log(desk):
     assert all(UNLISTED_ROW in result for result in results)
     savings = hook_savings(desk.home / ".gemini/tmp")
     assert (savings.results, savings.observed_results, savings.unmatched) == (0, 2, 0)
-    assert savings.would_save > 0
+    assert savings.observed_saving > 0
 
 
 def test_subagent_that_cannot_read_files_keeps_its_output(desk):

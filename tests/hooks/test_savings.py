@@ -49,7 +49,7 @@ def test_saving_is_the_difference_written_once_and_read_afterwards(home):
     savings = hook_savings(carried_twice(digested()).save(home))
 
     # (5,200 - 200) estimated tokens are 7,500 billed ones, at 3.75 and then at 0.30.
-    assert millionths(savings.saved) == millionths(savings.net) == 30_375
+    assert millionths(savings.saving) == millionths(savings.net_saving) == 30_375
     assert (savings.results, savings.unmatched, savings.complete) == (1, 0, True)
 
 
@@ -65,7 +65,7 @@ def test_net_is_the_bill_without_the_hook_less_the_bill_with_it(home):
     )
     savings = hook_savings(home / "hooked")
 
-    assert savings.net == without - with_hook
+    assert savings.net_saving == without - with_hook
     assert (savings.follow_ups, savings.extra_requests) == (1, 1)
     assert millionths(savings.extra_request_cost) == 396  # 1,320 tokens read once more
     assert millionths(savings.follow_up_cost) == Decimal("988.5")  # 20 x 15 + 170 x 4.05
@@ -118,7 +118,7 @@ def test_loss_is_called_a_loss(home, capsys):
     savings = hook_savings(log.ask(read=1320, write=7000).save(home))
     print_hook_savings(Terminal(), savings)
 
-    assert savings.net < 0 < savings.saved
+    assert savings.net_saving < 0 < savings.saving
     assert "more than they saved" in capsys.readouterr().out
 
 
@@ -136,7 +136,7 @@ def test_proxys_saving_is_against_what_the_logs_client_would_have_sent(home, siz
     [source] = hook_savings(carried_twice(digested("mcp__shop__rows")).save(home)).sources
 
     assert (source.source, source.sent_tokens) == ("rows", sent)
-    assert millionths(source.saved) == (sent - 200) * Decimal("1.5") * Decimal("4.05")
+    assert millionths(source.saving) == (sent - 200) * Decimal("1.5") * Decimal("4.05")
 
 
 def test_report_that_quotes_a_digest_is_no_saving(home):
@@ -150,7 +150,7 @@ def test_digest_that_the_client_ignored_saves_nothing(home):
     log = ClaudeLog().user().tool("Bash", QUERY, orders_csv(500), write=1000)
     savings = hook_savings(log.ask(read=1000, write=6000).save(home))
 
-    assert (savings.results, savings.net, savings.unmatched) == (0, 0, 1)
+    assert (savings.results, savings.net_saving, savings.unmatched) == (0, 0, 1)
 
 
 def test_resumed_session_adds_its_carrying_and_no_second_result(home):
@@ -160,8 +160,10 @@ def test_resumed_session_adds_its_carrying_and_no_second_result(home):
     first.resumed("s2").user().ask(read=1335, write=15).save(home / "logs")
     savings = hook_savings(home / "logs")
 
-    assert (savings.results, millionths(savings.saved)) == (1, 30_375 + 2250)
-    assert millionths(hook_savings(home / "logs", since="2026-12-02", timezone="UTC").saved) == 2250
+    assert (savings.results, millionths(savings.saving)) == (1, 30_375 + 2250)
+    assert (
+        millionths(hook_savings(home / "logs", since="2026-12-02", timezone="UTC").saving) == 2250
+    )
 
 
 @pytest.mark.parametrize("named", [True, False])
@@ -170,8 +172,8 @@ def test_observed_result_is_priced_from_the_original_in_the_log(home, named):
     record(observed=True, saved=[], call_id=log.calls[0] * named)
     savings = hook_savings(log.ask(read=1000, write=7820).save(home))
 
-    assert (savings.results, savings.net, savings.observed_results) == (0, 0, 1)
-    assert millionths(savings.would_save) == 7500 * Decimal("3.75")
+    assert (savings.results, savings.net_saving, savings.observed_results) == (0, 0, 1)
+    assert millionths(savings.observed_saving) == 7500 * Decimal("3.75")
 
 
 def test_unpriced_model_makes_the_figures_incomplete(home):
@@ -189,7 +191,7 @@ def test_verify_reports_the_savings(home, cli):
     record()
     path = carried_twice(digested()).save(home)
 
-    assert json.loads(cli("verify", path, "--json").stdout)["hook"]["net"] == "0.030375"
+    assert json.loads(cli("verify", path, "--json").stdout)["hook"]["net_saving"] == "0.030375"
     assert "saved $0.03 net" in cli("verify", path).stdout
 
 

@@ -189,7 +189,7 @@ def test_text_is_loaded_again_for_every_item(layout, home):
     source = the_table(carrycost.profile(path, **MAPPED))
     (occurrence,) = carrycost.explain(source.id, path, **MAPPED).occurrences
     assert occurrence.excerpt.startswith("id,region,amount")
-    assert Path(occurrence.file).is_file()
+    assert Path(occurrence.path).is_file()
 
 
 @layouts()

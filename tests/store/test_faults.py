@@ -12,7 +12,7 @@ import pytest
 
 import carrycost
 from carrycost.jobs.history import open_history
-from carrycost.jobs.store import store_state
+from carrycost.jobs.store import store_status
 from carrycost.jobs.usage import usage_of
 from carrycost.store import database
 from carrycost.store.stock import Stock
@@ -40,7 +40,7 @@ def requests():
 def is_sound():
     with closing(sqlite3.connect(store_file())) as db:
         intact = db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-    return intact and not store_state().set_aside
+    return intact and not store_status().set_aside
 
 
 def in_child(prepare):
@@ -138,7 +138,7 @@ def test_runs_at_once_agree_and_store_each_log_once():
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(4)]
     (report,) = {run.communicate()[0] for run in runs}
     assert (json.loads(report)["totals"]["requests"], json.loads(report)["warnings"]) == (60, [])
-    assert (store_state().logs, is_sound()) == (30, True)
+    assert (store_status().logs, is_sound()) == (30, True)
 
 
 def test_a_run_goes_on_when_another_replaces_a_log_under_it(history):
@@ -161,7 +161,7 @@ def test_a_slow_run_does_not_overwrite_what_a_later_one_stored(history, monkeypa
     monkeypatch.setattr(Stock, "finish", overtaken)
     assert requests() == 6
     files_read.clear()
-    assert (requests(), files_read, store_state().logs) == (7, [], 2)
+    assert (requests(), files_read, store_status().logs) == (7, [], 2)
 
 
 def test_a_store_that_stays_locked_is_an_error_and_not_a_smaller_total(history, cli, monkeypatch):
@@ -195,7 +195,7 @@ def changed_byte(text):
 def test_a_damaged_store_is_set_aside_and_its_intact_logs_kept(history, harm, requests_after):
     store_file().write_bytes(damaged := harm(store_file().read_bytes()))
     report = carrycost.usage()
-    (aside,) = store_state().set_aside
+    (aside,) = store_status().set_aside
     assert (report.totals.requests, Path(aside).read_bytes()) == (requests_after, damaged)
     assert f"is set aside as {aside}" in report.warnings[0]
     assert (requests(), carrycost.profile().warnings) == (requests_after, [])
@@ -230,7 +230,7 @@ def test_the_first_format_keeps_opening(first_format):
 def test_a_migration_keeps_the_history(first_format, monkeypatch):
     steps = [*database.MIGRATIONS, ("CREATE TABLE later (a)", "CREATE INDEX i ON logs (agent)")]
     monkeypatch.setattr(database, "MIGRATIONS", steps)
-    assert (requests(), store_state().version, is_sound()) == (2, len(steps), True)
+    assert (requests(), store_status().version, is_sound()) == (2, len(steps), True)
 
 
 @posix
@@ -241,4 +241,4 @@ def test_a_migration_that_is_killed_is_done_again_whole(first_format, monkeypatc
     for number in range(12):
         shutil.copy(SAMPLE, store_file())
         assert in_child(lambda: die_at_statement(number))[0] == -signal.SIGKILL  # noqa: B023
-        assert (requests(), store_state().version, is_sound()) == (2, len(steps), True)
+        assert (requests(), store_status().version, is_sound()) == (2, len(steps), True)

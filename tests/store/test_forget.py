@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import carrycost
-from carrycost.jobs.store import forget, store_state
+from carrycost.jobs.store import forget, store_status
 from tests.support.claude_log import ClaudeLog
 from tests.support.reckoning import buckets, rows
 from tests.support.stored import files_under, grow, session, store_file, usual
@@ -57,7 +57,7 @@ def test_a_dry_run_counts_and_changes_nothing(deleted, cli):
     assert (result["requests"], result["logs"]) == (7, 2)
     assert files_under(store_file().parent) == before
     forget(everything=True)
-    assert store_state().logs == 0
+    assert store_status().logs == 0
 
 
 def test_a_log_that_still_exists_is_named_and_read_again(cli):
@@ -70,7 +70,7 @@ def test_a_log_that_still_exists_is_named_and_read_again(cli):
 @pytest.mark.parametrize("flags", [[], ["--project", ""], ["--all", "--project", "shop"]])
 def test_it_must_be_clear_what_to_forget(deleted, cli, flags):
     result = cli("store", "forget", *flags)
-    assert (result.exit_code, store_state().requests) == (2, 7)
+    assert (result.exit_code, store_status().requests) == (2, 7)
     assert "say what to forget" in result.stderr
 
 

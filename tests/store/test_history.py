@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import carrycost
-from carrycost.jobs.store import store_state
+from carrycost.jobs.store import store_status
 from carrycost.readers import claude_code
 from tests.support.agents.opencode import OpenCodeLog
 from tests.support.agents.story import START
@@ -70,7 +70,7 @@ def test_a_moved_log_counts_once_and_is_stored_once():
     requests()
     usual().rename(usual("renamed"))
     assert carrycost.profile() == carrycost.profile(no_store=True)
-    assert (store_state().logs, store_state().deleted_logs) == (1, 0)
+    assert (store_status().logs, store_status().deleted_logs) == (1, 0)
 
 
 def test_a_copy_outside_the_usual_place_does_not_replace_the_history():
@@ -90,7 +90,7 @@ def test_a_truncated_log_keeps_its_requests_and_counts_none_twice(lines):
     assert carrycost.profile().totals == carrycost.profile().totals == whole.totals
     grow(log).save(usual())
     assert carrycost.profile() == carrycost.profile(no_store=True)
-    assert store_state().logs == 1
+    assert store_status().logs == 1
 
 
 def test_a_log_rewritten_with_another_session_keeps_both():
@@ -168,7 +168,7 @@ def test_outside_the_usual_places_only_what_exists_is_reported_and_kept():
     requests("runs")
     old.unlink()
     session("s2", 2).save("runs")
-    assert (requests("runs"), store_state().logs) == (2, 1)
+    assert (requests("runs"), store_status().logs) == (2, 1)
 
 
 def test_a_usual_place_given_as_a_path_keeps_its_history():

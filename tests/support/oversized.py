@@ -72,7 +72,7 @@ CASES = {
     "policy key": Oversized("budget allocate --policy {}", "a.toml", _DOTTED, 0, "32 parts"),
     "request": Oversized("budget check {}", "a.json", "", HUGE, "over 64 MiB"),
     "request nesting": Oversized("budget check {}", "a.json", _DEEP, 0, "nested too deeply"),
-    "tools": Oversized("tools trim {} -o b.json", "a.json", "", HUGE, "over 64 M"),
+    "tools": Oversized("tools trim {} -o b.json", "a.json", "", HUGE, "67,108,864 bytes"),
     "tools nesting": Oversized("tools trim {} -o b.json", "a.json", _TOOL, 0, "100"),
     "MCP config key": Oversized("tools audit --config {}", "a.toml", _DOTTED, 0, "32 parts"),
     "client's settings": Oversized(

@@ -33,7 +33,7 @@ class Adoption(Struct, frozen=True):
 
     `tokens_saved` is an estimate: each digest stands for one old result of the mean size, and
     everything read in drill-downs is taken off. It is negative where the digest did not pay.
-    `cost_saved` is the same in dollars, with each old result carried as its digest was. The
+    `saving` is the same in dollars, with each old result carried as its digest was. The
     costs are None if a digest or a drill-down has no price.
     """
 
@@ -47,7 +47,7 @@ class Adoption(Struct, frozen=True):
     tokens_saved: int
     digest_cost: Decimal | None
     drill_down_cost: Decimal | None
-    cost_saved: Decimal | None
+    saving: Decimal | None
 
 
 class Seen(NamedTuple):

@@ -25,7 +25,7 @@ class Searched(Struct, frozen=True):
 class Skipped(Struct, frozen=True):
     """A file, or lines of one, that the figures leave out."""
 
-    file: str
+    path: str
     reason: str
     count: int | None  # of lines; None for the whole file
     lines: list[int]  # the first few
@@ -49,7 +49,7 @@ class Prices(Struct, frozen=True):
     unpriced_models: dict[str, int]  # requests
 
 
-class StoreState(Struct, frozen=True):
+class StoreStatus(Struct, frozen=True):
     """Where the store is and what it holds."""
 
     path: str
@@ -76,7 +76,7 @@ class Checkup(Struct, frozen=True):
     settings_files: list[str]
     files: dict[str, Survey]  # for each path that is a single file
     warnings: list[str]
-    store: StoreState | None  # None with --no-store
+    store: StoreStatus | None  # None with --no-store
     exports: int  # files
     hook_faults: list[HookFault]  # of the hook and the proxy, in the last 30 days
 

@@ -4,14 +4,13 @@ import re
 import shlex
 
 from carrycost.content.printable import printable
-from carrycost.content.signature import call_signature
+from carrycost.content.signature import COMMAND_KEYS, call_signature
 from carrycost.readers.reader import Call
 
 DIGEST = "carrycost digest"
 HIDDEN = "…"
 
 _LONGEST_TO_QUOTE = 1000
-_COMMAND_KEYS = ("command", "cmd", "commands")
 _QUOTED = r"""'[^']*+'|"(?:[^"\\]++|\\.)*+\""""
 _WORD = re.compile(rf"""(?:[^\s'"\\;&|<>()`]++|\\.|{_QUOTED})++""", re.DOTALL)
 # What must stay in front, for the caller's own shell to act on: cd there && NAME=value
@@ -26,7 +25,7 @@ _HIDDEN_RUN = re.compile(rf"(?<!\S){HIDDEN}(?: +{HIDDEN})+")
 
 
 def script_of(call: Call) -> str | None:
-    for key in _COMMAND_KEYS:
+    for key in COMMAND_KEYS:
         if isinstance(value := call.arguments.get(key), str):
             return value.strip()
         if isinstance(value, list) and value and all(isinstance(part, str) for part in value):

@@ -37,7 +37,7 @@ class DigestSaving(Struct, frozen=True):
     tokens_after: int
     cost_before: Decimal | None
     cost_after: Decimal | None
-    cost_saved: Decimal | None
+    saving: Decimal | None
 
 
 def digest_saving(

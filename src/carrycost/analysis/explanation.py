@@ -21,7 +21,7 @@ class Step(Struct, frozen=True):
 class Occurrence(Struct, frozen=True):
     """One item of a source. `tokens` is its share of the bill; `estimate` is from its text."""
 
-    file: str
+    path: str
     line: int
     session: str
     time: datetime | None

@@ -23,30 +23,30 @@ class SourceSaving(Struct, frozen=True):
 
     source: str
     by: str  # "hook" or "proxy"
-    observed: bool  # nothing was replaced, and `saved` is what would have been
+    observed: bool  # nothing was replaced, and `saving` is what would have been
     results: int
     original_tokens: int
     sent_tokens: int
     digest_tokens: int
-    saved: Decimal  # carried dollars, before follow-ups
+    saving: Decimal  # carried dollars, before follow-ups
 
 
 class HookSavings(Struct, frozen=True):
-    """`net` is `saved` less the three costs, and negative if the digests cost more than they saved.
+    """`net_saving` is `saving` less the three costs, and negative if the digests did not pay.
 
-    `would_save` is for results that were only observed. No follow-up can be taken from it.
+    `observed_saving` is for results that were only observed. No follow-up can be taken from it.
     """
 
     results: int
-    saved: Decimal
+    saving: Decimal
     follow_ups: int  # drill-downs, reads of a saved file and requests for raw output
     follow_up_cost: Decimal  # writing those calls, and carrying them and their results
     extra_requests: int  # those that made no other call
     extra_request_cost: Decimal
     tool_cost: Decimal  # carrying the definition of the proxy's tool
-    net: Decimal
+    net_saving: Decimal
     observed_results: int
-    would_save: Decimal
+    observed_saving: Decimal
     unmatched: int  # recorded, but in none of these logs
     complete: bool  # False: some request has no price, and is left out
     sources: list[SourceSaving]
@@ -132,7 +132,7 @@ class Balance:
             for key, (results, original, sent, digest, saved) in self.sources.items()
         ]
         results, saved = _total(self.sources, observed=False)
-        observed_results, would_save = _total(self.sources, observed=True)
+        observed_results, observed_saving = _total(self.sources, observed=True)
         costs = self.follow_up_cost + self.extra_request_cost + self.tool_cost
         return HookSavings(
             results,
@@ -144,10 +144,10 @@ class Balance:
             dollars(self.tool_cost),
             dollars(saved - costs),
             observed_results,
-            dollars(would_save),
+            dollars(observed_saving),
             unmatched,
             not self.unpriced,
-            sorted(sources, key=lambda one: (one.observed, -one.saved, one.source, one.by)),
+            sorted(sources, key=lambda one: (one.observed, -one.saving, one.source, one.by)),
             warnings,
         )
 

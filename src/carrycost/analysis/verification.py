@@ -54,7 +54,7 @@ class Verification(Struct, frozen=True):
     passed: bool
     conditions: list[Condition]
     source: Source | None
-    saving: DigestSaving | None
+    digest: DigestSaving | None
     sample: SampleSaving | None
     ratio: RatioCheck
     rules: list[RuleLine]

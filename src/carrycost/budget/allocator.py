@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from carrycost.budget.errors import BudgetError
 from carrycost.budget.policy import Policy, token_count
+from carrycost.budget.policy_file import PolicySource, load_policy
 
 
 class Allocation(Struct, frozen=True):
@@ -18,7 +19,7 @@ class Allocation(Struct, frozen=True):
 
 
 def allocate(
-    policy: Policy | str = "default",
+    policy: PolicySource = "default",
     *,
     system: int | None = None,
     tools: int | None = None,
@@ -26,13 +27,13 @@ def allocate(
     history: int | None = None,
     max_tokens: int | None = None,
 ) -> Allocation:
-    """Return what each demand gets under a policy or preset. With no demands, that is the base.
+    """Return what each demand gets under a policy. With no demands, that is the base.
 
     Nobody gets more than they ask for or than their maximum. History wins a conflict with
     memory, down to memory's base. An answer over the headroom is paid for by history, and
     raises `BudgetError` if history cannot pay or the answer is over the policy's `max_answer`.
     """
-    policy = Policy.preset(policy) if isinstance(policy, str) else policy
+    policy = load_policy(policy)
     system = _capped(policy, "system", system)
     tools = _capped(policy, "tools", tools)
     memory = _capped(policy, "memory", memory)

@@ -1,15 +1,12 @@
 """What each family of models does with its cache and its thinking, by the model's name."""
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from carrycost.budget.cache import HOUR, MINUTE
+from carrycost.content.family import family_of
 from carrycost.pricing.names import model_name
 
-_CLAUDE = re.compile(r"claude-(?:([a-z]+)-)?(\d)(?:-(\d)(?!\d))?")
-_GPT = re.compile(r"gpt-(\d+)(?:\.(\d+))?")
-_GEMINI_2 = re.compile(r"gemini-2")
 _BINDS_THINKING_FROM = {"fable": (5, 1), "mythos": (5, 1)}  # the other lines: 5.5
 # The smallest prefix that each Claude line caches, from a version on.
 _CLAUDE_MINIMUM = {
@@ -40,24 +37,20 @@ _AUTOMATIC = (Ttl("auto", 30 * MINUTE, 1.0),)
 @lru_cache(maxsize=256)
 def cache_rules(model: str) -> CacheRules:
     name = model_name(model)
-    if claude := _CLAUDE.search(name):
-        steps = _CLAUDE_MINIMUM.get(claude[1], (((5, 0), 512), ((0, 0), 1024)))
-        minimum = next(tokens for since, tokens in steps if _version(claude) >= since)
+    family, version, line = family_of(name)
+    if family == "claude":
+        steps = _CLAUDE_MINIMUM.get(line, (((5, 0), 512), ((0, 0), 1024)))
+        minimum = next(tokens for since, tokens in steps if version >= since)
         return CacheRules(_CLAUDE_TTLS, minimum, 4)
-    if (gpt := _GPT.search(name)) and (5, 6) <= _version(gpt) < (35, 0):  # Azure: gpt-35-turbo
+    if family == "gpt" and version >= (5, 6):
         return CacheRules(_OPENAI_TTLS, 1024, 4)
     if name.startswith("gemini"):
-        return CacheRules(_AUTOMATIC, 2048 if _GEMINI_2.match(name) else 4096, 0)
+        return CacheRules(_AUTOMATIC, 2048 if version[0] == 2 else 4096, 0)
     return CacheRules(_AUTOMATIC, 1024, 0)
 
 
 @lru_cache(maxsize=256)
 def binds_thinking(model: str) -> bool:
     """Say whether a thinking block is refused once anything before it has changed."""
-    claude = _CLAUDE.search(model_name(model))
-    return bool(claude and _version(claude) >= _BINDS_THINKING_FROM.get(claude[1], (5, 5)))
-
-
-def _version(found: re.Match[str]) -> tuple[int, int]:
-    major, minor = found.groups()[-2:]
-    return int(major), int(minor or 0)
+    family, version, line = family_of(model_name(model))
+    return family == "claude" and version >= _BINDS_THINKING_FROM.get(line, (5, 5))

@@ -1,27 +1,36 @@
 """A policy: how a window is shared among system, tools, memory, history and the answer."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct, structs
 
 from carrycost.errors import InputError
+from carrycost.wire.scope import MEMORY_TIERS
 
 CATEGORIES = ("system", "tools", "memory", "history")
 _MAX_TOKENS = 10**10  # far above any window, and well within a float
 _SCALED = (*CATEGORIES, "reserve", *(f"max_{name}" for name in CATEGORIES))
+_DEFAULT_MAXIMA = {"system": 6_000, "tools": 22_000, "memory": 60_000, "history": 80_000}
+
+
+class _LeftOut(int):
+    """A base that the caller did not give."""
 
 
 class Policy(Struct, frozen=True, kw_only=True):
     """Token limits for a window. One that cannot be met raises `InputError` when it is made.
 
-    `system`, `tools`, `memory` and `history` are the base. Each may grow to its `max_` figure,
-    where one is given. `reserve` is never spent. `headroom` is the part of `window` that is kept
-    for the answer, and a long answer may borrow up to `max_answer`. `memory_tiers` divides the
-    memory base among named tiers, for a memory that has them.
+    `system`, `tools`, `memory` and `history` are the base. One that you give is also its
+    maximum, unless a `max_` figure says more; one that you leave out is as in the default preset.
+    `reserve` is never spent. `headroom` is the part of `window` that is kept for the answer, and
+    a long answer may borrow up to `max_answer`. `memory_tiers` divides the memory base among a
+    memory's tiers, and is kept as pairs.
     """
 
-    system: int = 5_000
-    tools: int = 15_000
-    memory: int = 30_000
-    history: int = 40_000
+    system: int = _LeftOut(5_000)
+    tools: int = _LeftOut(15_000)
+    memory: int = _LeftOut(30_000)
+    history: int = _LeftOut(40_000)
     reserve: int = 24_000
     max_system: int | None = None
     max_tools: int | None = None
@@ -30,9 +39,15 @@ class Policy(Struct, frozen=True, kw_only=True):
     window: int = 200_000
     headroom: int = 8_000
     max_answer: int = 16_000
-    memory_tiers: tuple[tuple[str, int], ...] = ()
+    memory_tiers: Mapping[str, int] | tuple[tuple[str, int], ...] = ()
 
     def __post_init__(self) -> None:
+        for name, maximum in _DEFAULT_MAXIMA.items():
+            if type(base := getattr(self, name)) is _LeftOut:
+                structs.force_setattr(self, name, int(base))
+                if getattr(self, f"max_{name}") is None:
+                    structs.force_setattr(self, f"max_{name}", maximum)
+        structs.force_setattr(self, "memory_tiers", tuple(dict(self.memory_tiers).items()))
         if faults := self._bad_figures() or self._conflicts():
             raise InputError(*faults)
 
@@ -73,7 +88,7 @@ class Policy(Struct, frozen=True, kw_only=True):
         new, old = window - self.headroom, self.request_budget
         figures = {name: getattr(self, name) for name in _SCALED}
         scaled = {name: size * new // old for name, size in figures.items() if size is not None}
-        tiers = tuple((name, size * new // old) for name, size in self.memory_tiers)
+        tiers = {name: size * new // old for name, size in dict(self.memory_tiers).items()}
         return self._with({**scaled, "window": window, "memory_tiers": tiers})
 
     def _with(self, changes: dict[str, object]) -> "Policy":
@@ -108,8 +123,11 @@ class Policy(Struct, frozen=True, kw_only=True):
                     f"window of {self.window:,} leaves for the request"
                 )
                 break
-        if (tiers := sum(size for _, size in self.memory_tiers)) > self.memory:
-            faults.append(f"memory_tiers add up to {tiers:,}, over memory ({self.memory:,})")
+        tiers = dict(self.memory_tiers)
+        if (shared := sum(tiers.values())) > self.memory:
+            faults.append(f"memory_tiers add up to {shared:,}, over memory ({self.memory:,})")
+        for name in sorted(tiers.keys() - set(MEMORY_TIERS), key=str):
+            faults.append(f"memory_tiers has {name!r}; use {', '.join(MEMORY_TIERS)}")
         return faults
 
 
@@ -128,12 +146,10 @@ def _fault(name: str, size: object) -> str:
 
 
 PRESETS = {
-    "default": Policy(max_system=6_000, max_tools=22_000, max_memory=60_000, max_history=80_000),
+    "default": Policy(),
     "support": Policy(system=4_000, tools=6_000, memory=10_000, history=20_000, reserve=152_000),
     "coding": Policy(system=8_000, tools=25_000, memory=50_000, history=70_000, reserve=39_000),
     "chat": Policy(
-        tools=9_000,
-        reserve=108_000,
-        memory_tiers=(("summaries", 18_000), ("preferences", 12_000)),
-    ),
+        tools=9_000, reserve=108_000, memory_tiers={"summaries": 18_000, "preferences": 12_000}
+    ).static(),
 }

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import structs
 
-from carrycost.budget.policy import CATEGORIES, PRESETS, Policy
+from carrycost.budget.policy import CATEGORIES, PRESETS, Policy, token_count
 from carrycost.errors import InputError
 from carrycost.settings.small_files import parse_toml, read_small
 
@@ -51,8 +51,7 @@ def _settings(path: str | os.PathLike[str]) -> dict[str, Any]:
         remedy = "upgrade carrycost" if type(version) is int else f"write version = {VERSION}"
         raise InputError(f"version is {version!r}, not {VERSION}; {remedy}")
     if isinstance(section := document.pop("budget", None), dict):
-        beside = {key: value for key, value in document.items() if not isinstance(value, dict)}
-        document = beside | _spelled(section)
+        document |= _spelled(section)
     if faults := [_unknown(key) for key in document if key not in _KEYS]:
         raise InputError(*faults)
     if not document:
@@ -78,13 +77,13 @@ def _policy(given: dict[str, Any]) -> Policy:
     if not isinstance(tiers := given.pop("memory_tiers", {}), dict):
         raise InputError("memory_tiers is a table, such as { summaries = 18000 }")
     start = Policy.preset(str("default" if preset is None else preset))
-    if type(window := given.get("window")) is int and "headroom" not in given:
-        start = start.for_window(window, scale=scale)
-    fields = structs.asdict(start)
+    window = token_count("window", given.get("window", start.window))
+    headroom = token_count("headroom", given.get("headroom", start.headroom))
+    answer = {"headroom": headroom, "max_answer": max(start.max_answer, headroom)}
+    start = Policy(**{**structs.asdict(start), **answer, "window": start.request_budget + headroom})
+    fields = structs.asdict(start.for_window(window, scale=scale))
     # A base that the file sets is also its maximum, unless the file says more.
     fields |= {f"max_{name}": None for name in CATEGORIES if name in given}
     if tiers or "memory" in given:
-        fields["memory_tiers"] = tuple(tiers.items())
-    if type(headroom := given.get("headroom")) is int:
-        fields["max_answer"] = max(start.max_answer, headroom)
+        fields["memory_tiers"] = tiers
     return Policy(**(fields | given))

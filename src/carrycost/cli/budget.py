@@ -14,7 +14,7 @@ _APIS = ("anthropic", "openai-chat", "openai-responses", "gemini")
 
 def _policy_flags(handler: Handler) -> Handler:
     @click.option("--preset", metavar="NAME", help="default, support, coding or chat.")
-    @click.option("--policy", "file", metavar="FILE", help="A policy in TOML.")
+    @click.option("--policy", "file", metavar="FILE|NAME", help="A policy in TOML, or a preset.")
     @tokens_option("--window", "The model's window. A smaller one scales the policy down.")
     @click.option("--scale", is_flag=True, help="Also scale the policy up to a larger window.")
     @click.option("--static", is_flag=True, help="Let no category grow past its base.")
@@ -27,15 +27,13 @@ def _policy_flags(handler: Handler) -> Handler:
         static: bool,
         **flags: Any,
     ) -> Any:
-        from pathlib import Path
-
         from carrycost.budget import Policy, load_policy
 
         if preset and file:
             raise click.UsageError('give --preset or --policy; a file can say preset = "NAME"')
         if scale and window is None:
             raise click.UsageError("--scale needs --window")
-        policy = load_policy(Path(file)) if file else Policy.preset(preset or "default")
+        policy = load_policy(file) if file else Policy.preset(preset or "default")
         policy = policy if window is None else policy.for_window(window, scale=scale)
         return handler(policy.static() if static else policy, **flags)
 

@@ -1,5 +1,6 @@
 import click
 
+from carrycost.cli.flags import ROWS_FOR_A_PERSON
 from carrycost.cli.log_flags import Logs
 from carrycost.cli.output import json_option
 
@@ -15,7 +16,7 @@ from carrycost.cli.output import json_option
 @json_option
 def command(output: str | None, as_json: bool) -> None:
     """Write a small synthetic history and profile it."""
-    from carrycost.cli.profile import ROWS_FOR_A_PERSON, show
+    from carrycost.cli.profile import show
     from carrycost.jobs.demo import write_demo
     from carrycost.jobs.profile import profile
 

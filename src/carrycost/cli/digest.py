@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from carrycost.cli.flags import tokens_option
 from carrycost.cli.output import Handler, json_option, print_json, warn
 
 if TYPE_CHECKING:
     from carrycost.jobs.digest import Input, Options, Outcome
-
-_OFF = ("off", "all")
 
 
 class _Wrapper(click.Command):
@@ -27,7 +26,7 @@ class _Wrapper(click.Command):
 
 
 def _cap(ctx: click.Context, param: click.Parameter, value: str | None) -> int | str | None:
-    if value is None or value.lower() in _OFF:
+    if value is None or value.lower() == "off":
         return value and "off"
     try:
         return int(value)
@@ -42,7 +41,7 @@ def _cap_option(name: str, text: str, default: int) -> Callable[[Handler], Handl
 @click.command("digest", cls=_Wrapper)
 @click.argument("file", required=False, type=click.Path(dir_okay=False, allow_dash=True))
 @_cap_option("--max-chars", "The digest's limit.", 6000)
-@click.option("--max-tokens", type=int, metavar="N", help="A limit in estimated tokens too.")
+@tokens_option("--max-tokens", "A limit in estimated tokens too.")
 @_cap_option("--item-cap", "Cut each value after so many characters.", 200)
 @_cap_option("--latest", "How many records to list.", 10)
 @click.option("--raw-out", metavar="FILE", help="Save the full data here, not under the home.")
@@ -156,9 +155,9 @@ def _as_json(outcome: "Outcome", source: "Input") -> dict[str, object]:
         "reason": made.reason,
         **(counts if made.changed else dict.fromkeys(counts)),
         "partial": made.partial,
-        "input_tokens": outcome.input_tokens,
-        "output_tokens": estimate_tokens(made.text),
-        "saved": outcome.saved,
+        "tokens_before": outcome.input_tokens,
+        "tokens_after": estimate_tokens(made.text),
+        "saved_path": outcome.saved,
         "exit_status": source.exit_status,
         "fields": [field._asdict() for field in made.fields],
         "warnings": outcome.warnings,

@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from carrycost.cli.flags import ROWS_FOR_A_PERSON
 from carrycost.cli.log_flags import Logs, log_flags
 from carrycost.cli.output import format_option, print_json, warn
 from carrycost.errors import NoLogsError
@@ -9,7 +10,6 @@ from carrycost.errors import NoLogsError
 if TYPE_CHECKING:
     from carrycost.analysis.ranking import Profile
 
-ROWS_FOR_A_PERSON = 20
 _GROUPS = (
     "source",
     "tool",

@@ -1,5 +1,6 @@
 import click
 
+from carrycost.cli.flags import tokens_option
 from carrycost.cli.output import json_option, print_json
 from carrycost.content.printable import one_line
 
@@ -8,9 +9,9 @@ from carrycost.content.printable import one_line
 @click.argument("files", nargs=-1, type=click.Path())
 @click.option("--sample", type=click.Path(dir_okay=False), help="Measure the figures on this file.")
 @click.option("--encoding", default="utf-8", show_default=True, help="The sample's encoding.")
-@click.option("--before", type=int, metavar="TOKENS", help="Measured without the digest.")
-@click.option("--after", type=int, metavar="TOKENS", help="Measured with the digest.")
-@click.option("--source", metavar="TEXT", help="What the figures were measured on.")
+@tokens_option("--before", "Tokens measured without the digest.")
+@tokens_option("--after", "Tokens measured with the digest.")
+@click.option("--measured-on", metavar="TEXT", help="What the figures were measured on.")
 @click.option("--write", is_flag=True, help="Make the change. Without it, only show the diff.")
 @json_option
 def command(
@@ -19,7 +20,7 @@ def command(
     encoding: str,
     before: int | None,
     after: int | None,
-    source: str | None,
+    measured_on: str | None,
     write: bool,
     as_json: bool,
 ) -> None:
@@ -36,17 +37,16 @@ def command(
     figures = measure_sample(sample, encoding=encoding) if sample else None
     if before is not None and after is not None:
         figures = RuleFigures(before, after)
-    if source and not figures:
-        raise click.UsageError("--source goes with --sample, or with --before and --after")
-    if source and figures:
-        figures = figures._replace(source=source)
+    if measured_on and not figures:
+        raise click.UsageError("--measured-on goes with --sample, or with --before and --after")
+    if measured_on and figures:
+        figures = figures._replace(measured_on=measured_on)
     changes = rule(figures, files, write=write)
     if as_json:
-        listed = [{"path": c.path, "changed": c.changed, "diff": c.diff()} for c in changes]
-        print_json({"written": write, "files": listed})
+        print_json({"written": write, "files": changes})
         return
     for change in changes:
-        click.echo(change.diff(), nl=False)
+        click.echo(change.diff, nl=False)
         if write or not change.changed:
             state = "written" if change.changed else "up to date"
             click.echo(one_line(f"{change.path}: {state}"))

@@ -6,7 +6,7 @@ import sys
 
 from carrycost.content.printable import printable
 from carrycost.errors import CarrycostError, InputError
-from carrycost.jobs.status import status
+from carrycost.jobs.status import statusline
 from carrycost.reports.status import status_line
 
 _MAX_PAYLOAD_BYTES = 2**20  # a thousand times the client's
@@ -46,7 +46,7 @@ def _flags(arguments: list[str]) -> dict[str, str] | None:
 
 
 def answer(prices: str | None, *, no_store: bool, as_json: bool) -> str:
-    result = status(_transcript(), prices=prices, no_store=no_store)
+    result = statusline(_transcript(), prices=prices, no_store=no_store)
     if not as_json:
         return status_line(result)
     from carrycost.reports.json_text import json_text

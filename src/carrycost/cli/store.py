@@ -15,9 +15,9 @@ def command() -> None:
 @json_option
 def status(as_json: bool) -> None:
     """Show where the store is and what it holds."""
-    from carrycost.jobs.store import store_state
+    from carrycost.jobs.store import store_status
 
-    state = store_state()
+    state = store_status()
     if as_json:
         print_json(state)
     else:

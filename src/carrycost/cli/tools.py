@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from carrycost.cli.flags import tokens_option
 from carrycost.cli.log_flags import Logs, log_flags
 from carrycost.cli.output import (
     EXIT_FAILED_CHECK,
@@ -88,8 +89,6 @@ def audit(
     top: int | None,
     start: bool,
     start_only: tuple[str, ...],
-    exact: bool,
-    model: str,
     **flags: Any,
 ) -> None:
     """Show each tool's tokens, calls and carried cost.
@@ -102,7 +101,7 @@ def audit(
     from carrycost.reports.terminal import Terminal
     from carrycost.reports.tools import audit_csv, audit_table, first_tools, show_audit
 
-    flags |= {"start": start_only or start, "exact": model if exact else None}
+    flags["start"] = start_only or start
     with logs.options() as options:
         result = tools_audit.audit(logs.paths, **flags, **options)
     warn(result.warnings)
@@ -131,12 +130,7 @@ def audit(
     type=click.Path(dir_okay=False),
     help="Where the diff goes.  [default: OUTPUT.diff]",
 )
-@click.option(
-    "--budget",
-    type=click.IntRange(0),
-    metavar="TOKENS",
-    help="Trim just until the set fits; exit 1 if it cannot.",
-)
+@tokens_option("--budget", "Trim just until the set fits N tokens; exit 1 if it cannot.")
 @click.option(
     "--steps",
     metavar="STEP,...",
@@ -157,7 +151,7 @@ def audit(
     show_default=True,
     help="Calls needed to narrow an enum, or to drop from the set.",
 )
-@click.option("--server", metavar="NAME", help="The set's name in the logs, if it is not found.")
+@click.option("--logged-as", metavar="NAME", help="The set's name in the logs, if not found.")
 @_usual_logs
 @log_flags
 @json_option

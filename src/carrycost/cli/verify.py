@@ -60,11 +60,12 @@ def command(logs: Logs, as_json: bool, **flags: Any) -> None:
 def _rule_command(result: "Verification", files: tuple[str, ...]) -> str | None:
     """Return the command that writes the rule with these figures, if only the rule is missing."""
     passed = {condition.name: condition.passed for condition in result.conditions}
-    sizes = result.sample or result.saving
+    sizes = result.sample or result.digest
     if passed["ruled"] or not passed["measured"]:
         return None
     if not sizes:
         return shlex.join(["carrycost", "rule", *files, "--sample", "FILE", "--write"])
     name = result.sample.path if result.sample else result.source and result.source.name
     figures = ["--before", str(sizes.tokens_before), "--after", str(sizes.tokens_after)]
-    return shlex.join(["carrycost", "rule", *files, *figures, "--source", str(name), "--write"])
+    figures += "--measured-on", str(name)
+    return shlex.join(["carrycost", "rule", *files, *figures, "--write"])

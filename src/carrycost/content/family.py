@@ -2,39 +2,48 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 _CLAUDE = re.compile(r"claude-(?:([a-z]+)-)?(\d)(?:[-.](\d)(?!\d))?")
-_GPT = re.compile(r"gpt-(\d+)(?:\.(\d+))?")
+_GPT = re.compile(r"gpt-(?!35)(\d+)(?:\.(\d+))?")  # Azure spells 3.5 as 35
 _GEMINI = re.compile(r"gemini-(\d+)(?:\.(\d+))?")
 
 # Billed tokens per token of the plain estimate, measured on coding agents' logs.
 _CLAUDE_UP_TO_4_6 = 1.3
 _CLAUDE_FROM_4_7 = 1.8
 _OTHER_MODELS = 1.1
-# The first version of each Claude line that is sent its earlier turns' thinking again.
-_KEEPS_THINKING_FROM = {"opus": (4, 5), "sonnet": (4, 6), "haiku": (5, 5)}
+# The first version of each line or family that is sent its earlier turns' thinking again.
+_KEEPS_THINKING_FROM = {
+    "opus": (4, 5), "sonnet": (4, 6), "haiku": (5, 5), "claude": (5, 0), "gpt": (5, 6),
+    "gemini": (3, 5),
+}  # fmt: skip
+
+
+class Family(NamedTuple):
+    name: str = ""  # claude, gpt or gemini
+    version: tuple[int, int] = (0, 0)
+    line: str = ""  # of Claude, such as opus
+
+
+def family_of(model: str) -> Family:
+    for name, pattern in (("claude", _CLAUDE), ("gpt", _GPT), ("gemini", _GEMINI)):
+        if found := pattern.search(model.lower()):
+            *line, major, minor = found.groups("")
+            return Family(name, (int(major), int(minor or 0)), *line)
+    return Family()
 
 
 @lru_cache(maxsize=256)
 def billed_per_estimate(model: str) -> float:
     """Return the usual ratio of billed to estimated tokens, for use until a bill says better."""
-    if claude := _CLAUDE.search(model.lower()):
-        return _CLAUDE_FROM_4_7 if _version(claude) >= (4, 7) else _CLAUDE_UP_TO_4_6
+    name, version, _ = family_of(model)
+    if name == "claude":
+        return _CLAUDE_FROM_4_7 if version >= (4, 7) else _CLAUDE_UP_TO_4_6
     return _OTHER_MODELS
 
 
 @lru_cache(maxsize=256)
 def keeps_thinking(model: str) -> bool:
     """Say whether thinking is billed again as input after the user's next message."""
-    name = model.lower()
-    if claude := _CLAUDE.search(name):
-        return _version(claude) >= _KEEPS_THINKING_FROM.get(claude[1], (5, 0))
-    if gpt := _GPT.search(name):
-        return _version(gpt) >= (5, 6)
-    gemini = _GEMINI.search(name)
-    return bool(gemini and _version(gemini) >= (3, 5))
-
-
-def _version(found: re.Match[str]) -> tuple[int, int]:
-    major, minor = found.groups()[-2:]
-    return int(major), int(minor or 0)
+    name, version, line = family_of(model)
+    return bool(name) and version >= _KEEPS_THINKING_FROM.get(line, _KEEPS_THINKING_FROM[name])

@@ -11,7 +11,7 @@ from carrycost.content.shell_signature import shell_signature
 
 VERSION = 1  # raise it when a signature changes, so that stored logs are read again
 
-_COMMAND_KEYS = ("command", "cmd", "commands")
+COMMAND_KEYS = ("command", "cmd", "commands")
 _FILE_KEYS = (
     "file_path", "notebook_path", "filePath", "absolute_path", "target_file", "targetFile",
     "relativeWorkspacePath", "path", "paths", "file_paths", "files",
@@ -34,7 +34,7 @@ _patched = re.compile(
 
 def call_signature(arguments: Mapping[str, object]) -> tuple[str, str]:
     """Return the call's signature, and the path of the file that it is about, if any."""
-    for key in _COMMAND_KEYS:
+    for key in COMMAND_KEYS:
         if (
             key in arguments
             and "subagent_type" not in arguments

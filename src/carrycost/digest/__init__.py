@@ -3,13 +3,12 @@
 Standard library only, and lean: the hook imports this room for every large tool result.
 """
 
-from carrycost.digest.making import digest, digest_file, digestible
+from carrycost.digest.making import digest, digest_file
 from carrycost.digest.options import Query, Roles
-from carrycost.digest.result import MARK, Digest, FieldSummary
+from carrycost.digest.result import Digest, FieldSummary
 from carrycost.digest.saving import command_footer, save
 
 __all__ = [
-    "MARK",
     "Digest",
     "FieldSummary",
     "Query",
@@ -17,6 +16,5 @@ __all__ = [
     "command_footer",
     "digest",
     "digest_file",
-    "digestible",
     "save",
 ]

@@ -31,7 +31,7 @@ class RuleFigures(NamedTuple):
 
     before: int
     after: int
-    source: str = "a sample"
+    measured_on: str = "a sample"
 
 
 class RuleBlock(NamedTuple):

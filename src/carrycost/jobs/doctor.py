@@ -9,7 +9,7 @@ from typing import Unpack
 from carrycost.analysis.checkup import Checkup, Prices, Reconciliation, Searched, Skipped
 from carrycost.jobs.history import History, LogOptions, Paths, open_history, path_names
 from carrycost.jobs.hook_faults import hook_faults
-from carrycost.jobs.store import store_state
+from carrycost.jobs.store import store_status
 from carrycost.pricing.catalog import catalog_date, catalog_version
 from carrycost.readers.survey import is_text, survey
 from carrycost.settings.layers import setting_files
@@ -39,7 +39,7 @@ def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
         setting_files(),
         {path: survey(Path(path)) for path in path_names(paths) if _is_to_survey(path)},
         [*(history.store.warnings if history.store else ()), *whole.meter.warnings(in_full=True)],
-        store_state() if history.store else None,
+        store_status() if history.store else None,
         len(history.found.exports),
         hook_faults(),
     )

@@ -39,7 +39,7 @@ def install_hook(
     agent: str,
     *,
     scope: str = "project",
-    project: Folder = ".",
+    folder: Folder = ".",
     command: str | None = None,
     write: bool = True,
 ) -> HookChange:
@@ -53,7 +53,7 @@ def install_hook(
         return _alternative(agent)
     if command and HOOK_NAME not in command.lower():
         raise InputError(f"the command must contain {HOOK_NAME}, by which uninstalling knows it")
-    path = client.settings_file(scope, Path(project).absolute())
+    path = client.settings_file(scope, Path(folder).absolute())
     before, group = read_file(path), client.group(command or own_command())
     file = SettingsFile(client, path, _or_empty(before))
     change = FileChange(path, before, before)
@@ -68,7 +68,7 @@ def install_hook(
                 (earlier or first)._replace(time=hook_records.now(), inserted=inserted)
             )
             change.write()
-    status = agent_status(client, Path(project).absolute())
+    status = agent_status(client, Path(folder).absolute())
     warnings = status.problems
     if status.version is None:
         warnings.append(f"{client.title} is not on the PATH; it must be {client.least_version}+")
@@ -86,18 +86,18 @@ def install_hook(
 
 
 def uninstall_hook(
-    agent: str, *, scope: str = "project", project: Folder = ".", write: bool = True
+    agent: str, *, scope: str = "project", folder: Folder = ".", write: bool = True
 ) -> HookChange:
     """Take the hook out. The file is then as before the install, with every later edit kept."""
     if not (client := _client(agent, scope)):
         return HookChange(agent, None, False, "")
-    folder = Path(project).absolute()
-    path = client.settings_file(scope, folder)
+    project = Path(folder).absolute()
+    path = client.settings_file(scope, project)
     before = read_file(path)
     file = SettingsFile(client, path, _or_empty(before))
     warnings = [
         f"the hook is still in {place.path}; to take that out, use --scope {place.scope}"
-        for place in hook_places(client, folder)[0]
+        for place in hook_places(client, project)[0]
         if place.path != str(path)
     ]
     if not file.commands():
@@ -115,16 +115,16 @@ def uninstall_hook(
     return HookChange(agent, str(path), True, change.diff(), warnings)
 
 
-def present_agents(scope: str, project: Folder = ".") -> list[str]:
+def present_agents(scope: str, folder: Folder = ".") -> list[str]:
     """Return the agents that can take the hook and are in use here."""
-    folder = Path(project).absolute()
+    project = Path(folder).absolute()
     agents = [
         agent
         for agent, client in CLIENTS.items()
         if scope in client.scopes
         and (
             shutil.which(client.program)
-            or any(client.settings_file(one, folder).parent.is_dir() for one in client.scopes)
+            or any(client.settings_file(one, project).parent.is_dir() for one in client.scopes)
         )
     ]
     if not agents:

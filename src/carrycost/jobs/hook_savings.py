@@ -8,7 +8,7 @@ from typing import Unpack
 
 from carrycost.analysis.bill import Bill
 from carrycost.analysis.hook_savings import Balance, HookSavings, Swap
-from carrycost.digest import MARK
+from carrycost.content.shape import MARK
 from carrycost.integrations.replacing import caps
 from carrycost.integrations.replacing.choice import DRILL_TOOL, RAW_MARK
 from carrycost.jobs.history import History, LogOptions, Paths, open_history

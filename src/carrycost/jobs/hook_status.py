@@ -43,14 +43,14 @@ class HookStatus(Struct, frozen=True):
     warnings: list[str]
 
 
-def hook_status(agent: str | None = None, *, project: str | os.PathLike[str] = ".") -> HookStatus:
+def hook_status(agent: str | None = None, *, folder: str | os.PathLike[str] = ".") -> HookStatus:
     """Look at the user's and the project's settings of one agent, or of each that takes a hook."""
     require_one_of("agent", agent or "codex", (*CLIENTS, *ALTERNATIVES))
-    folder = Path(project).absolute()
-    agents = [agent_status(CLIENTS[name], folder) for name in CLIENTS if agent in (None, name)]
+    project = Path(folder).absolute()
+    agents = [agent_status(CLIENTS[name], project) for name in CLIENTS if agent in (None, name)]
     warnings = [ALTERNATIVES[agent].reason] if agent in ALTERNATIVES else []
     try:
-        settings = hook_settings(str(folder))._asdict()
+        settings = hook_settings(str(project))._asdict()
     except InputError as error:
         settings, warnings = None, [*warnings, f"{error}; until then nothing is replaced"]
     counts, latest = [0, 0], 0

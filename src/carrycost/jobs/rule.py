@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from carrycost.content.estimate import estimate_tokens
 from carrycost.digest.configured import as_printed
 from carrycost.digest.paste import MAX_WHOLE_BYTES
@@ -26,6 +28,14 @@ RULE_FILES = (
 _CURSOR_OPENING = "---\ndescription: Read bulk data through a digest\nalwaysApply: true\n---\n"
 
 
+class RuleChange(Struct, frozen=True):
+    """What writing the rule did to one file, or without `write` would do."""
+
+    path: str
+    changed: bool
+    diff: str
+
+
 class FoundRule(NamedTuple):
     path: Path
     line: int
@@ -38,7 +48,7 @@ def rule(
     *,
     folder: str | os.PathLike[str] = ".",
     write: bool = False,
-) -> list[FileChange]:
+) -> list[RuleChange]:
     """Return the changes that put the rule into `files`, and make them if `write` is set.
 
     Without `files`, it goes into each rule file that `folder` has, or else into a new one.
@@ -58,7 +68,7 @@ def rule(
     changes = [_change(path, figures) for path in paths]
     for change in changes if write else ():
         change.write()
-    return changes
+    return [RuleChange(str(change.path), change.changed, change.diff()) for change in changes]
 
 
 def find_rules(

@@ -16,7 +16,7 @@ _DECIMALS = ("cost", "next_cost", "next_cost_expired")
 _RATES_HOLD_SECONDS = 900  # the next request pays the rates of the present quarter of an hour
 
 
-def status(
+def statusline(
     transcript: str | os.PathLike[str],
     *,
     prices: str | os.PathLike[str] | None = None,

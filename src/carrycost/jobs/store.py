@@ -7,7 +7,7 @@ from datetime import date
 from msgspec import Struct, structs
 
 from carrycost.analysis.calendar import moment, time_zone
-from carrycost.analysis.checkup import StoreState
+from carrycost.analysis.checkup import StoreStatus
 from carrycost.analysis.excision import without
 from carrycost.analysis.selection import Selection
 from carrycost.errors import InputError, require_one_of
@@ -30,13 +30,13 @@ class Forgotten(Struct, frozen=True):
     warnings: list[str]
 
 
-def store_state() -> StoreState:
+def store_status() -> StoreStatus:
     """Return where the store is and what it holds, without reading any log."""
     store = Store()
     rows = retried(store.rows)
     outlines = [outline for row in rows for outline in row.entry.outlines]
     times = [time for outline in outlines for time in outline.times() if time]
-    return StoreState(
+    return StoreStatus(
         store.path,
         retried(store.version),
         os.path.getsize(store.path) if os.path.exists(store.path) else 0,

@@ -10,7 +10,7 @@ from typing import Any
 from carrycost.budget.toolset.trim import ToolCall
 from carrycost.errors import InputError
 from carrycost.integrations.file_change import FileChange, read_file
-from carrycost.settings.small_files import parse_toml
+from carrycost.settings.small_files import parse_toml, read_small
 
 MAX_BYTES = 64 * 2**20  # GitHub's 117 tools take 0.2 MB
 
@@ -74,12 +74,6 @@ def _parsed(text: str) -> object:
 
 def _text(path: str | os.PathLike[str]) -> str:
     try:
-        with open(path, "rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise InputError(f"{path}: over {MAX_BYTES // 2**20} MB, which is the limit here")
-        return data.decode("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        return read_small(path, MAX_BYTES)
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -33,7 +33,8 @@ def audit(
     headers: Mapping[str, str] | None = None,
     timeout: float = 30,
     usual_logs: bool = False,
-    exact: str | None = None,
+    exact: bool = False,
+    model: str = "claude-sonnet-5-5",
     client: Any = None,
     save_to: PathName | None = None,
     **options: Unpack[LogOptions],
@@ -47,10 +48,10 @@ def audit(
     `headers`. `configs` are files or agents' names; their servers run only with `start`, which is
     True or their names. A server or file that fails is listed in `faults`, and the rest go on.
 
-    `exact` is a model whose provider is asked for the counts, through `client` or a new client of
-    its SDK. `save_to` is a folder that gets each set as NAME.json, ready for trimming.
+    With `exact`, the provider of `model` is asked for the counts, through `client` or a new client
+    of its SDK. `save_to` is a folder that gets each set as NAME.json, ready for trimming.
     """
-    counter = ToolCounter(exact, client) if exact else None
+    counter = ToolCounter(model, client) if exact else None
     sources, names = Sources(), path_names(paths)
     for path in names:
         sources.add_path(path)
@@ -82,7 +83,7 @@ def audit(
     return Audit(
         tokens=sum(server.tokens for server in audited),
         cost=total([server.cost for server in audited]),
-        exact_model=exact,
+        exact_model=model if exact else None,
         preamble_tokens=preamble,
         sessions=len(tally.sessions) if tally else None,
         requests=tally.meter.requests if tally else None,

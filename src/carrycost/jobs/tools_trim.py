@@ -36,7 +36,7 @@ def trim_file(
     *,
     logs: Paths = None,
     usual_logs: bool = False,
-    server: str | None = None,
+    logged_as: str | None = None,
     calls_file: PathName | None = None,
     diff_file: PathName | None = None,
     budget: int | None = None,
@@ -48,7 +48,7 @@ def trim_file(
     """Write the trimmed set to `output` in the form of `file`, and a diff to OUTPUT.diff.
 
     The evidence is the calls in `logs` (or in every agent's usual logs, with `usual_logs` or a
-    filter) and in `calls_file`. `server` is the set's name in the logs, where the names of its
+    filter) and in `calls_file`. `logged_as` is the set's name in the logs, where the names of its
     tools do not settle it. The other options are those of `trim`.
     """
     output = Path(output)
@@ -67,7 +67,8 @@ def trim_file(
         if logs or wants_usual_logs(usual_logs, options):
             history = stack.enter_context(open_history(logs, **options))
             tally = tool_tally(history)
-            servers = {as_logged(server)} if server else tally.servers_of(Path(file).stem, names)
+            named = {as_logged(logged_as)} if logged_as else None
+            servers = named or tally.servers_of(Path(file).stem, names)
             logged = {found: name for name in names for found in tally.logged_names(name, servers)}
             calls = chain(calls, logged_calls(history, logged))
             warnings = [*history.warnings(), *_passed_over(tally, names, servers)]
@@ -101,7 +102,7 @@ def _passed_over(tally: ToolTally, names: list[str], servers: set[str]) -> list[
     }
     return [
         f"calls to {name} share names with this set but were left out; "
-        f"if it is the same server, pass --server {name}"
+        f"if it is the same server, pass --logged-as {name}"
         for name in sorted(alike - servers - {""})
     ]
 

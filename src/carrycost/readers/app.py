@@ -13,9 +13,11 @@ from typing import NamedTuple
 import msgspec
 
 from carrycost.model.session import Item, Kind, Log, Request, Role, Session
-from carrycost.readers.app_record import FORMAT, MAX_COUNT, Message, Piece, Record
+from carrycost.readers.app_record import FORMAT, Message, Piece, Record
+from carrycost.readers.counts import MAX_COUNT
 from carrycost.readers.lines import Skips, records
 from carrycost.readers.reader import ReadOptions
+from carrycost.readers.times import LAST_MILLISECOND
 from carrycost.settings.home import home
 
 NAME = "app"
@@ -23,7 +25,6 @@ VERSION = 1
 PATTERNS = ("*.jsonl",)
 
 _ANSWER_KINDS = (Kind.THINKING, Kind.ANSWER, Kind.TOOL_CALL)
-_LAST_MILLISECOND = 253_370_764_800_000
 
 
 class _Version(msgspec.Struct):
@@ -187,4 +188,4 @@ def _apart(old: _Link, new: _Link) -> tuple[list[_Link], list[_Link]]:
 
 
 def _time(record: Record) -> int:
-    return record.time if 0 < record.time < _LAST_MILLISECOND else 0
+    return record.time if 0 < record.time < LAST_MILLISECOND else 0

@@ -6,9 +6,9 @@ from msgspec import Meta, Struct
 
 from carrycost.model.session import Kind
 from carrycost.model.usage import STANDARD, Pass, Terms, Usage
+from carrycost.readers.counts import MAX_COUNT
 
 FORMAT = 1
-MAX_COUNT = 10**10
 
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 

@@ -24,8 +24,8 @@ def coverage(saving: DigestSaving) -> str:
 
 
 def print_saving(out: Terminal, saving: DigestSaving, source: Source, subject: str) -> None:
-    saved = f"{money(saving.cost_saved)} of {money(saving.cost_before)}: "
-    figures = saved * (saving.cost_saved is not None) + change(
+    saved = f"{money(saving.saving)} of {money(saving.cost_before)}: "
+    figures = saved * (saving.saving is not None) + change(
         saving.tokens_before, saving.tokens_after
     )
     basis = f"measured {coverage(saving)}" if saving.measured else _UNMEASURED

@@ -73,7 +73,7 @@ def _print_skipped(out: Terminal, skipped: list[Skipped]) -> None:
         )
         for skip in skips[:_EXAMPLES] if reason != "empty" else ():
             numbers = f":{','.join(map(str, skip.lines))}" if skip.lines else ""
-            out.verbatim(f"    {skip.file}{numbers}")
+            out.verbatim(f"    {skip.path}{numbers}")
 
 
 def _print_differences(out: Terminal, checkup: Checkup) -> None:

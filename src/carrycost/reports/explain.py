@@ -66,7 +66,7 @@ def _print_steps(out: Terminal, steps: list[Step]) -> None:
 
 
 def _print_occurrence(out: Terminal, number: int, one: Occurrence) -> None:
-    out.verbatim(f"{number}. {one.file}:{one.line}", "bold")
+    out.verbatim(f"{number}. {one.path}:{one.line}", "bold")
     when = f"{one.time:%Y-%m-%d %H:%M}, " if one.time else ""
     steady = one.tokens * one.requests == one.amplified_tokens
     carried = f"{'×' if steady else 'at first, in'} {counted(one.requests, 'request')}"

@@ -57,12 +57,15 @@ def print_hook_faults(out: Terminal, faults: Sequence[HookFault]) -> None:
 
 
 def print_hook_savings(out: Terminal, savings: HookSavings) -> None:
-    if savings.results or savings.net:
+    if savings.results or savings.net_saving:
         _print_balance(out, savings)
     elif not savings.observed_results:
         out.say("These logs hold no result that the hook or the proxy recorded.", "bold")
     if savings.observed_results:
-        results, amount = counted(savings.observed_results, "observed result"), savings.would_save
+        results, amount = (
+            counted(savings.observed_results, "observed result"),
+            savings.observed_saving,
+        )
         out.say(
             f"Digests of {results} would have saved at most {money(amount)}, before drill-downs."
             if amount >= 0
@@ -85,12 +88,15 @@ def print_hook_savings(out: Terminal, savings: HookSavings) -> None:
 
 
 def _print_balance(out: Terminal, savings: HookSavings) -> None:
-    if savings.net < 0:
-        out.say(f"The hook and proxy cost {money(-savings.net)} more than they saved.", "bold red")
+    if savings.net_saving < 0:
+        out.say(
+            f"The hook and proxy cost {money(-savings.net_saving)} more than they saved.",
+            "bold red",
+        )
     else:
-        out.say(f"The hook and proxy saved {money(savings.net)} net.", "bold")
+        out.say(f"The hook and proxy saved {money(savings.net_saving)} net.", "bold")
     lines: list[tuple[Decimal, str]] = [
-        (savings.saved, f"less to carry for {counted(savings.results, 'result')}"),
+        (savings.saving, f"less to carry for {counted(savings.results, 'result')}"),
         (
             -savings.follow_up_cost,
             counted(savings.follow_ups, "drill-down") + ", raw reads included",
@@ -101,7 +107,7 @@ def _print_balance(out: Terminal, savings: HookSavings) -> None:
         lines.append((-savings.tool_cost, "the definition of the proxy's tool"))
     for amount, what in lines:
         out.verbatim(f"{money(amount):>12}  {what}")
-    if savings.net < 0:
+    if savings.net_saving < 0:
         out.say("Add the sources that the agent keeps reading in full to [hook] skip.")
 
 
@@ -114,7 +120,7 @@ def _sources(savings: HookSavings) -> Table:
             f"{one.by}, observed" if one.observed else one.by,
             f"{one.results:,}",
             *map(tokens, (one.original_tokens, one.sent_tokens, one.digest_tokens)),
-            money(one.saved),
+            money(one.saving),
         ]
         for one in savings.sources[:_MOST_ROWS]
     ]

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from carrycost.analysis.checkup import StoreState
+from carrycost.analysis.checkup import StoreStatus
 from carrycost.reports.figures import counted
 from carrycost.reports.terminal import Terminal
 
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from carrycost.jobs.store import Forgotten
 
 
-def print_state(out: Terminal, state: StoreState) -> None:
+def print_state(out: Terminal, state: StoreStatus) -> None:
     out.say("Store" if state.version else "Store: none yet", "bold")
     out.verbatim(f"  {state.path}")
     if state.version:

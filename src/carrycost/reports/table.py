@@ -4,8 +4,11 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
+
+from msgspec import json
 
 from carrycost.content.printable import one_line
 
@@ -39,6 +42,8 @@ def _csv_cell(value: object) -> object:
     if isinstance(value, str):
         text = one_line(value)
         return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
+    if isinstance(value, bool | datetime):  # as in JSON
+        return json.encode(value).decode().strip('"')
     return f"{value:f}" if isinstance(value, Decimal) else value
 
 

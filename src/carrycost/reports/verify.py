@@ -17,7 +17,7 @@ def print_verification(result: Verification, next_command: str | None) -> None:
     for condition in result.conditions:
         out.verbatim(f"  {'ok  ' if condition.passed else 'FAIL'}  {condition.name}", "bold")
         out.say(condition.detail, indent=8)
-    if saving := result.saving:
+    if saving := result.digest:
         out.say()
         out.say(
             f"In the logs: {change(saving.tokens_before, saving.tokens_after)}; carried, "
@@ -51,7 +51,7 @@ def _adoption(used: Adoption | None) -> str:
     if not used.digests:
         return f"{text} A hook does not rely on the agent: `carrycost hook install`."
     drilled = f"{counted(used.drill_downs, 'drill-down')} ({used.drill_down_tokens:,} tokens)"
-    tokens, cost = used.tokens_saved, used.cost_saved
+    tokens, cost = used.tokens_saved, used.saving
     outcome = f"{'saved' if tokens >= 0 else 'added'} about {abs(tokens):,} tokens"
     if cost is not None:  # a late drill-down has many tokens, but is not carried for long
         verb = "" if (cost >= 0) == (tokens >= 0) else "saved " if cost >= 0 else "added "

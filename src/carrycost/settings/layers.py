@@ -16,6 +16,8 @@ FILE_NAME = "carrycost.toml"
 VERSION = 1
 MAX_NUMBER = 10**12
 _SECTIONS = ("logs", "digest", "hook", "tasks", "memory")
+# These delete every project's files, so one project may not set them.
+_THE_USERS_ALONE = ("keep_days", "keep_mb")
 
 SectionT = TypeVar("SectionT", bound=NamedTuple)
 
@@ -31,7 +33,7 @@ _SWITCHES = {"1": True, "true": True, "yes": True, "0": False, "false": False, "
 
 def setting_files(folder: str | None = None) -> list[str]:
     """Return the files that apply in `folder`, weakest first: the user's, the nearest project's."""
-    files = [path for path in [os.path.join(home(), FILE_NAME)] if os.path.isfile(path)]
+    files = [path for path in [_users_file()] if os.path.isfile(path)]
     folder = os.path.abspath(folder or ".")
     while not os.path.isfile(project := os.path.join(folder, FILE_NAME)):
         if folder == (above := os.path.dirname(folder)):
@@ -52,6 +54,8 @@ def load(name: str, defaults: SectionT, folder: str | None = None) -> SectionT:
             place = f"{path}, [{name}] {key}"
             if key not in values:
                 raise InputError(f"{place}: unknown setting; use one of {', '.join(values)}")
+            if key in _THE_USERS_ALONE and not _is_the_users(path):
+                raise InputError(f"{place}: this holds for all projects; set it in {_users_file()}")
             values[key] = _checked(value, getattr(defaults, key), place)
             if key.endswith("_file") and value:
                 values[key] = os.path.join(os.path.dirname(path), os.path.expanduser(value))
@@ -60,6 +64,14 @@ def load(name: str, defaults: SectionT, folder: str | None = None) -> SectionT:
         if text := os.environ.get(variable):
             values[key] = _checked(_parsed(text, default), default, variable)
     return defaults._replace(**values)
+
+
+def _users_file() -> str:
+    return os.path.join(home(), FILE_NAME)
+
+
+def _is_the_users(path: str) -> bool:
+    return os.path.realpath(path) == os.path.realpath(_users_file())
 
 
 def _section(path: str, name: str) -> dict[str, Any]:

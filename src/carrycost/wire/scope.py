@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple, Protocol
 
+MEMORY_TIERS = ("preferences", "summaries", "episodes", "passages")  # first served first
+
 
 class SplitMemory(Protocol):
     """Memory in two texts, as `carrycost.memory` recalls it."""

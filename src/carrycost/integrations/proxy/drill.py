@@ -34,6 +34,7 @@ _PARAMETERS: dict[str, dict[str, Any]] = {
     "group_by": _TEXT,
     "sum": _TEXT,
     "highest": _TEXT,
+    "limit": _COUNT,
     "record": _COUNT,
     "raw": {"type": "boolean", "description": "All of the original text"},
 }
@@ -117,7 +118,7 @@ def _main() -> int:
             path,
             max_chars=max_chars,
             item_cap=usual.item_cap,
-            latest=usual.latest,
+            latest=max(given.get("limit", 0), 0) or usual.latest,
             query=Query(**given),
             footer=footer(path),
         )

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from carrycost.content.estimate import estimate_tokens
-from carrycost.digest import digest, digestible, save
+from carrycost.digest import digest, save
+from carrycost.digest.making import digestible
 from carrycost.digest.saving import saved_path
 from carrycost.errors import InputError
 from carrycost.integrations.replacing.choice import Call
