@@ -227,7 +227,7 @@ def test_one_hook_is_installed_once_for_two_tables(saved):
 def test_late_table_is_tried_and_passed_over(saved):
     advice = advise(saved(*history(lambda log: log.steps(90).step(table(150)).step())))
 
-    assert (advice.recommendations, [one.lever for one in advice.passed]) == ([], ["digest"])
+    assert (advice.recommendations, [one.lever for one in advice.passed_over]) == ([], ["digest"])
 
 
 def test_large_source_file_is_not_to_be_digested(saved):
@@ -330,4 +330,19 @@ def test_compacting_earlier_is_the_largest_lever_on_real_coding_logs(real_data):
     advice = carrycost.advise(real_data / "logs" / "claude-code", no_store=True, workers=1)
 
     assert advice.recommendations[0].lever == "compact_at"
-    assert 0.15 < advice.recommendations[0].share < 0.4
+    assert 0.15 < advice.recommendations[0].saving_share < 0.4
+
+
+def test_advised_policy_admits_the_first_request_of_a_new_process(home, monkeypatch):
+    """Before its first bill, a budget counts more than a frugal tokenizer does."""
+    monkeypatch.setattr("ssl.SSLContext.load_verify_locations", lambda *_, **__: None)
+    log, chat = home / "app.jsonl", Chat("anthropic", system=words(3000)).say("Go.")
+    with ProviderServer() as server:
+        chat.send(wrap(sdk_client("anthropic", server), Budget(Policy()), log=log))
+        record = json.loads(log.read_text())
+        record["usage"] = [count // 3 for count in record["usage"]]
+        log.write_text(json.dumps(record) + "\n")
+        (home / "policy.toml").write_text(advise(log).policy)
+        budget = Budget(load_policy("policy.toml"))
+        chat.say("Again.").send(wrap(sdk_client("anthropic", server), budget, log=log))
+    assert len(server.received) == 2

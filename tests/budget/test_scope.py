@@ -61,3 +61,19 @@ def test_observing_says_that_it_leaves_memory_out(server):
     with scope(memory="notes"), pytest.warns(BudgetWarning, match="only observes"):
         Chat("anthropic").say("Hi").send(client)
     assert "notes" not in str(server.received[0].body)
+
+
+def test_side_call_is_a_cost_of_its_conversation_or_an_other_cost_and_never_a_task(server, log):
+    client = carrycost.wrap(sdk_client("anthropic", server), Budget(), log=log)
+    with scope(conversation="ann"):
+        Chat("anthropic").say("Hello.").send(client)
+        with scope(label="title"):
+            Chat("anthropic").say("Name this chat.").send(client)
+    with scope(label="memory summaries"):
+        Chat("anthropic").say("Sum up the session.").send(client)
+    carrycost.tasks.accept("ann")
+
+    report = carrycost.tasks.report(log)
+    assert [(task.id, task.requests) for task in report.tasks] == [("ann", 2)]
+    assert [expense.name for expense in report.other_costs] == ["memory summaries"]
+    assert report.cost_per_accepted_with_other == carrycost.usage(log).totals.cost

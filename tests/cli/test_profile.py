@@ -139,7 +139,9 @@ def test_hostile_and_japanese_text_stays_text_in_80_columns(cli):
     log.ask(read=1000, write=2000).save("logs")
     for command in (["profile"], ["explain", "請求書"], ["usage", "--by", "project"]):
         lines = cli(*command, "logs").stdout.splitlines()
-        assert any("[bold]請求書" in line for line in lines)
+        assert any(
+            ("[bold]請求書" if "usage" not in command else "請求書の一覧") in line for line in lines
+        )
         assert all("\x1b" not in line for line in lines)
         assert max(cell_len(line) for line in lines if ".jsonl" not in line) <= 80
     cells = csv.reader(cli("profile", "logs", "--format", "csv").stdout.splitlines())
@@ -203,3 +205,38 @@ def test_no_color_removes_colour_from_a_terminal(logs):
     assert (
         b"\x1b[" not in subprocess.run(command, env=forced, capture_output=True, check=True).stdout
     )
+
+
+def test_rows_of_a_request_without_its_final_output_count_are_lower_bounds(cli):
+    ClaudeLog("s1", cwd="/whole").user().ask(write=500).save("logs")
+    ClaudeLog("s2", cwd="/short").user().ask(prose(400), write=500, output=1).save("logs")
+    rows = as_json(cli("profile", "logs", "--by", "project", "--json"))["sources"]
+    assert {row["name"]: row["complete"] for row in rows} == {"/whole": True, "/short": False}
+    lines = cli("profile", "logs", "--by", "project").stdout.splitlines()
+    assert [line.split()[-1] for line in lines if "≥$" in line] == ["/short"]
+
+
+@pytest.mark.parametrize("command", ["profile", "usage"])
+def test_long_paths_keep_their_ends(cli, command):
+    for name in ("shop", "blog"):
+        ClaudeLog(name, cwd=f"{'/deep' * 20}/{name}").user().ask(write=500).save("logs")
+    shown = cli(command, "logs", "--by", "project").stdout
+    assert "/deep/shop" in shown
+    assert "/deep/blog" in shown
+
+
+def test_agents_are_told_apart(cli, logs):
+    [row] = as_json(cli("profile", logs, "--by", "agent", "--json"))["sources"]
+    [period] = as_json(cli("usage", logs, "--by", "agent", "--json"))["rows"]
+    assert (row["name"], row["cost"]) == (period["name"], period["cost"])
+    assert row["name"] == "claude-code"
+
+
+def test_days_without_a_request_are_answered_with_the_days_that_the_logs_span(cli, logs):
+    result = cli("profile", logs, "--since", "2026-12-20", "--timezone", "UTC")
+    assert "the logs span 2026-12-01 to 2026-12-08" in result.stderr
+    assert "span" not in cli("profile", logs, "--since", "2026-12-02").stderr
+
+
+def test_comparison_without_verdicts_says_how_to_get_them(cli, logs):
+    assert "add --git" in cli("tasks", "compare", logs, "--split", "2026-12-05").stdout

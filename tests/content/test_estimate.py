@@ -46,6 +46,7 @@ def test_an_image_costs_its_patches(data, tokens):
 def test_model_families():
     keeping = ["claude-opus-4-5-20251101", "claude-sonnet-4.6", "claude-fable-5", "gpt-5.6-sol"]
     dropping = ["claude-opus-4-20250514", "claude-haiku-4-5", "claude-3-7-sonnet", "gemini-3-pro"]
+    dropping.append("gpt-35-turbo")  # Azure's 3.5
     assert list(filter(keeps_thinking, keeping + dropping)) == keeping
     assert billed_per_estimate("claude-opus-4-7") > billed_per_estimate("claude-opus-4-20250514")
 

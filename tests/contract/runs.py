@@ -1,4 +1,4 @@
-"""Every command, run with --json on input that fills each of its lists."""
+"""Every command, run with --json. The pinned result types cover lists that stay empty here."""
 
 import json
 import random

@@ -1,4 +1,4 @@
-"""What programs can depend on, as one line per fact: names, arguments, flags and JSON keys."""
+"""What programs can depend on, as one line per fact: names, flags, settings and JSON keys."""
 
 import enum
 import inspect
@@ -7,9 +7,12 @@ import typing
 from importlib import import_module
 
 import click
+import msgspec
 
 import carrycost
 from carrycost.cli.root import root
+from carrycost.integrations.proxy import drill
+from carrycost.settings.layers import _SECTIONS
 from tests.contract.runs import json_outputs
 
 _KEYED_BY_DATA = (".files", ".fields", ".types", ".usage_fields", ".skipped", ".logs")
@@ -17,7 +20,7 @@ _KEYED_BY_DATA = (".files", ".fields", ".types", ".usage_fields", ".skipped", ".
 
 def surface(folder):
     """Return every fact. `folder` is an empty working directory, which is also the home."""
-    return {*python_facts(), *flag_facts(), *json_facts(folder)}
+    return {*python_facts(), *flag_facts(), *setting_facts(), *json_facts(folder)}
 
 
 def commands(command=root, path=()):
@@ -42,6 +45,14 @@ def flag_facts():
                 yield f"{name} {option.opts[-1]}={choice}"
 
 
+def setting_facts():
+    for section in _SECTIONS:
+        members = vars(import_module(f"carrycost.settings.{section}"))
+        [kind] = [one for name, one in members.items() if name.endswith("Settings")]
+        yield from (f"setting [{section}] {key}" for key in kind._fields)
+    yield from (f"proxy tool {key}" for key in drill.DEFINITION["inputSchema"]["properties"])
+
+
 def python_facts():
     inner = (*carrycost._PACKAGES, "integrations.langchain")
     for package in ("carrycost", *(f"carrycost.{name}" for name in inner)):
@@ -61,6 +72,23 @@ def _facts(name, value):
             yield from _facts(f"{name}.{member}", getattr(value, member, None))
         if not (issubclass(value, enum.Enum) or typing.is_typeddict(value)):
             yield from _constructor(name, value)
+        if issubclass(value, msgspec.Struct):
+            yield from _nested(name, value)
+
+
+def _nested(name, kind, above=()):
+    """A type that is not exported is still read through the fields that hold it."""
+    for field in msgspec.structs.fields(kind):
+        for inner in set(_structs_in(field.type)) - {kind, *above}:
+            yield from (f"{name}.{field.name}.{one}" for one in inner.__struct_fields__)
+            yield from _nested(f"{name}.{field.name}", inner, (*above, kind))
+
+
+def _structs_in(hint):
+    if inspect.isclass(hint) and issubclass(hint, msgspec.Struct):
+        yield hint
+    for argument in typing.get_args(hint):
+        yield from _structs_in(argument)
 
 
 def _constructor(name, kind):

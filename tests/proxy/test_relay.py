@@ -211,6 +211,13 @@ def test_drill_reads_only_what_a_proxy_of_this_server_saved(wire, home):
         assert restarted.drill(id=wrong, raw=True)[1].startswith("id must be")
 
 
+def test_drill_lists_as_many_rows_as_it_is_asked_for(wire):
+    proxy = wire()
+    identity = saved_id(proxy.call(text(TABLE)))
+    few, more = (proxy.drill(id=identity, where="amount>0", limit=n)[1] for n in (2, 15))
+    assert len(more.splitlines()) - len(few.splitlines()) == 13
+
+
 def test_bad_drill_down_is_explained_to_the_model(wire, home):
     proxy = wire()
     identity = saved_id(proxy.call(text(TABLE)))

@@ -4,7 +4,12 @@ from pathlib import Path
 import pytest
 
 from carrycost import InputError
+from carrycost.settings.digest import digest_settings
+from carrycost.settings.home import private_folder
+from carrycost.settings.hook import hook_settings
 from carrycost.settings.logs import log_settings
+from carrycost.settings.memory import memory_settings
+from carrycost.settings.tasks import task_settings
 from tests.support.claude_log import ClaudeLog
 
 
@@ -18,6 +23,9 @@ def test_the_stored_sample_opens(home):
     settings = log_settings()
     assert (settings.timezone, settings.bulk_min_chars) == ("Asia/Tokyo", 500)
     assert settings.prices_file == str(home / "prices-v1.toml")
+    assert (digest_settings().max_chars, task_settings().by) == (4000, "branch")
+    assert (hook_settings().mode, hook_settings().sources) == ("observe", ("psql*",))
+    assert memory_settings().summary_model == "claude-haiku-4-5"
 
 
 def test_flags_win_over_the_environment_over_the_project_over_the_user(home, monkeypatch, cli):
@@ -52,3 +60,11 @@ def test_a_bad_setting_names_the_file_and_the_remedy(home, text, message):
     write(home / "carrycost.toml", text)
     with pytest.raises(InputError, match=f"carrycost.toml.*{message}"):
         log_settings()
+
+
+def test_one_project_cannot_shorten_how_long_all_projects_data_is_kept(home):
+    (home / "carrycost.toml").write_text("[digest]\nkeep_days = 1\n")
+    with pytest.raises(InputError, match="this holds for all projects"):
+        digest_settings()
+    (home / "carrycost.toml").rename(Path(private_folder(), "carrycost.toml"))
+    assert digest_settings().keep_days == 1

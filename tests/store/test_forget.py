@@ -21,7 +21,10 @@ def deleted():
 
 
 def test_a_forgotten_project_leaves_no_trace_in_the_home(deleted, cli):
-    assert cli("store", "forget", "--project", "secret").stdout == "Erased 4 requests from 1 log.\n"
+    assert (
+        cli("store", "forget", "--project", "secret").stdout
+        == "Erased 4 requests from 1 log.\n  /secret-plan\n"
+    )
     assert b"secret-plan" not in b"".join(files_under(store_file().parent).values())
     assert carrycost.profile().totals.requests == 3
 

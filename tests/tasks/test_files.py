@@ -35,6 +35,7 @@ JSON = json.dumps({"prices_usd_per_million": PRICES, "tasks": worked_example()},
 LINES = "".join(json.dumps(r) + "\n" for r in [{"prices": PRICES}, *worked_example()])
 SAVED = {
     "plain.csv": CSV,
+    "model-in-words.csv": CSV.replace(MODEL, "Claude Sonnet 4.6"),
     "excel.csv": "\ufeffsep=;\r\n" + SEMICOLONS.replace("\n", "\r\n").replace("true", "WAHR"),
     "tabs.txt": CSV.replace(",", "\t"),
     "title.csv": f"Costs, December\n\n{HEADER}\n,,,,tokens,tokens,tokens,tokens\n{ROWS},,,\nNote\n",
@@ -184,6 +185,7 @@ def test_every_bad_row_is_listed_by_the_spreadsheets_number():
         ("a.jsonl", '{"task": "a", "output": 1, "cache_raed": 9}\n', "did you mean cache_read?"),
         ("a.jsonl", '{"task": "a", "out\n{"task": "a", "output": 1}\n', "line 1: not valid JSON"),
         ("a.jsonl", LINES + LINES.splitlines()[1], "line 5: duplicate id"),
+        ("a.csv", "task,Cost (EUR)\nx,1\n", "EUR)' is not a count of tokens"),
         ("a.csv", "name,age\nx,1\n", "found no header"),
         ("a.csv", "task,output,output tokens\na,1,2\n", "output is given twice"),
         ("a.csv", 'task,output\na,"1\nb,2\n', "row 2: not valid CSV"),
@@ -200,7 +202,7 @@ def test_every_bad_row_is_listed_by_the_spreadsheets_number():
         ("a.jsonl", "{" + "\n" * 65_000 + '"x', "not valid JSON"),
         ("a.xlsx", "PK\x03\x04", "save the sheet as CSV"),
     ],
-    ids=range(28),
+    ids=range(29),
 )
 def test_a_broken_file_gets_one_message_with_the_cause(name, text, cause):
     (fault,) = faults(save(name, text))

@@ -13,7 +13,9 @@ from carrycost.analysis.calendar import moment
 from carrycost.analysis.sources import facet_value
 from carrycost.analysis.totals import Meter, Totals
 
-UsageBy = Literal["day", "week", "month", "session", "project", "branch", "model", "person"]
+UsageBy = Literal[
+    "day", "week", "month", "session", "project", "branch", "model", "agent", "person"
+]
 PERIOD_FORMATS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
 _QUARTER_HOUR_MS = 900_000  # every time zone's days begin on one
 

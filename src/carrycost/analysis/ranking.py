@@ -15,7 +15,17 @@ from carrycost.model.money import dollars
 from carrycost.model.session import Kind
 
 By = Literal[
-    "source", "tool", "server", "kind", "file", "session", "project", "branch", "model", "person"
+    "source",
+    "tool",
+    "server",
+    "kind",
+    "file",
+    "session",
+    "project",
+    "branch",
+    "model",
+    "agent",
+    "person",
 ]
 Sort = Literal["cost", "amplified"]
 
@@ -42,7 +52,7 @@ class Source(Struct, frozen=True):
     cost: Decimal | None  # None: no request that carried it has a price
     share: float | None  # of the total cost
     entered: float | None
-    complete: bool  # False: some request that carried it has no price
+    complete: bool  # False: a request has no price, or its output count is not final
     estimated: bool  # True: the log has no usage, so the tokens are estimates
 
 
@@ -138,7 +148,7 @@ def _source(by: By, group: SourceKey | str, amount: Amount, tally: Tally) -> Sou
         _cost(amount),
         _share(amount, tally),
         round(amount.entered / amount.tokens, 4) if amount.tokens else None,
-        not amount.unpriced,
+        not (amount.unpriced or amount.partial),
         amount.estimated,
     )
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from carrycost.analysis.bill import Bill
+from carrycost.analysis.bill import Bill, has_placeholder_output
 from carrycost.analysis.carry import Carry, carry
 from carrycost.analysis.found import Found
 from carrycost.analysis.layout import Layout
@@ -17,7 +17,7 @@ from carrycost.model.session import Item, Kind, Request
 from carrycost.pricing.names import model_name
 
 # What a source can be told apart by, besides its own key.
-Facet = Literal["", "file", "session", "project", "branch", "model", "person"]
+Facet = Literal["", "file", "session", "project", "branch", "model", "agent", "person"]
 
 
 class SourceKey(NamedTuple):
@@ -59,6 +59,7 @@ class Amount(Struct, array_like=True):
     priced: bool = False
     unpriced: bool = False
     estimated: bool = False
+    partial: bool = False  # the output count of a request that wrote one of them is not final
     sessions: set[str] = set()
 
     def merge(self, other: "Amount") -> None:
@@ -73,6 +74,7 @@ class Amount(Struct, array_like=True):
         self.priced |= other.priced
         self.unpriced |= other.unpriced
         self.estimated |= other.estimated
+        self.partial |= other.partial
         self.sessions |= other.sessions
 
 
@@ -92,10 +94,13 @@ class Tally:
                 known.merge(amount)
 
     def add(self, bill: Bill, facet: Facet = "") -> None:
+        placeholders = self.meter.placeholders
         self.meter.add_bill(bill)
         layout = size_session(bill.session)
-        for value, paying in _paying_by(facet, bill).items():
-            self._add_items(bill, layout, paying, None if facet == "file" else value)
+        for name, paying in _paying_by(facet, bill).items():
+            self._add_items(bill, layout, paying, None if facet == "file" else name)
+            if self.meter.placeholders > placeholders:
+                self._mark_partial(bill, paying, None if facet == "file" else name)
         for extra in extras(bill):
             value = facet_value(facet, bill, extra.request, extra.model)
             priced = extra.cost is not None
@@ -104,6 +109,15 @@ class Tally:
             )
             amount.sessions.add(bill.session.id)
             self.amounts.setdefault((*extra.key, value), Amount()).merge(amount)
+
+    def _mark_partial(self, bill: Bill, paying: list[int], value: str | None) -> None:
+        requests, items = bill.session.requests, bill.session.items
+        for index in paying:
+            if has_placeholder_output(requests[index], items):
+                for item in map(items.__getitem__, requests[index].outputs):
+                    key = *source_key(item), item.file if value is None else value
+                    if amount := self.amounts.get(key):
+                        amount.partial = True
 
     def _add_items(self, bill: Bill, layout: Layout, paying: list[int], value: str | None) -> None:
         requests, amounts, session_id = bill.session.requests, self.amounts, bill.session.id
@@ -216,6 +230,8 @@ def facet_value(facet: str, bill: Bill, request: Request, model: str) -> str:
             return bill.session.id
         case "project":
             return bill.session.project
+        case "agent":
+            return bill.session.agent
         case "person":
             return bill.session.person
         case "branch":

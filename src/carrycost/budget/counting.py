@@ -17,7 +17,7 @@ from carrycost.wire.parts import Json, Part, compact
 from carrycost.wire.tools import read_tools
 
 _KNOWN_MESSAGES = 30_000  # in each of two generations; about 400 bytes a message
-_TOOL_PREAMBLE = 350  # what Claude adds once there is any tool; 264 to 804 by model
+TOOL_PREAMBLE = 350  # what Claude adds once there is any tool; 264 to 804 by model
 _BUILT_IN_TOKENS = {"bash": 325, "text_editor": 700, "computer": 4500, "browser": 6600}
 _OTHER_BUILT_IN_TOKENS = 500
 _LEAST_TO_LEARN_FROM = 800  # under this, what a provider adds on its own outweighs the content
@@ -173,7 +173,7 @@ def tool_parts(tools: list[Json]) -> list[Part]:
 
 def _tool_facts(form: Form, tools: list[Json]) -> ToolFacts:
     parts = tool_parts(tools)
-    weight = weight_of(parts) + Weight(0, _TOOL_PREAMBLE if form.is_claude else 0)
+    weight = weight_of(parts) + Weight(0, TOOL_PREAMBLE if form.is_claude else 0)
     on_server = any(part.opaque == _OTHER_BUILT_IN_TOKENS for part in parts)
     return ToolFacts(stable_id(tools), weight, on_server)
 

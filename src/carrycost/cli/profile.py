@@ -20,6 +20,7 @@ _GROUPS = (
     "project",
     "branch",
     "model",
+    "agent",
     "person",
 )
 

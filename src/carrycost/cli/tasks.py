@@ -1,4 +1,4 @@
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +13,9 @@ from carrycost.cli.output import (
     print_json,
     warn,
 )
+
+if TYPE_CHECKING:
+    from carrycost.analysis.tasks.comparison import Comparison
 
 _GROUPINGS = ("task", "session", "branch", "pull-request", "ticket")
 _USAGE_FORMATS = ("anthropic", "openai-chat", "openai-responses", "gemini", "bedrock")
@@ -89,7 +92,7 @@ def report(logs: Logs, output_format: str, top: int | None, **flags: Any) -> Non
 def _how_to_judge(logs: Logs, flags: dict[str, Any]) -> str:
     from carrycost.jobs.tasks.sources import is_ledger
 
-    if len(logs.paths) == 1 and is_ledger(path := logs.paths[0]):
+    if logs.paths and is_ledger(path := logs.paths[-1]):
         if path.lower().endswith(".jsonl"):
             return pasteable("tasks", "accept", "ID", "--ledger", path) + " (or reject)"
         return "say `accepted` for each task in the ledger, or add --verdicts FILE"
@@ -135,10 +138,16 @@ def compare(logs: Logs, output_format: str, **flags: Any) -> None:
     elif output_format == "markdown":
         click.echo(comparison_markdown(result))
     else:
-        grown = result.sources[0].id if result.sources else None
-        print_comparison(result, grown and logs.command("explain", grown))
+        print_comparison(result, _after_comparison(result, logs, flags))
     if result.passed is False:
         raise click.exceptions.Exit(EXIT_FAILED_CHECK)
+
+
+def _after_comparison(result: "Comparison", logs: Logs, flags: dict[str, Any]) -> str | None:
+    if result.sources:
+        return logs.command("explain", result.sources[0].id)
+    is_unjudged = any(side.pending and not side.tasks for side in (result.before, result.after))
+    return _how_to_judge(logs, flags) if is_unjudged else None
 
 
 def _verdict_command(verb: str, accepted: bool | None, done: str, summary: str) -> None:
@@ -163,7 +172,7 @@ def _verdict_command(verb: str, accepted: bool | None, done: str, summary: str) 
 
         path = getattr(verdicts, verb)(*ids, **flags)
         if as_json:
-            print_json({"tasks": ids, "accepted": accepted, "file": path})
+            print_json({"tasks": ids, "accepted": accepted, "path": path})
         else:
             click.echo(one_line(f"{done} {', '.join(ids)} in {path}"))
 

@@ -6,7 +6,7 @@ from click.core import ParameterSource
 from carrycost.cli.log_flags import Logs, log_flags
 from carrycost.cli.output import format_option, print_json, warn
 
-_GROUPS = ("day", "week", "month", "session", "project", "branch", "model", "person")
+_GROUPS = ("day", "week", "month", "session", "project", "branch", "model", "agent", "person")
 
 
 @click.command("usage")

@@ -6,7 +6,7 @@ from typing import Unpack
 from carrycost.analysis.advice.candidates import Candidate, Lever, candidates
 from carrycost.analysis.advice.demand import policy_text
 from carrycost.analysis.advice.pace import Pace, pace_of
-from carrycost.analysis.advice.result import Advice, Passed, Recommendation
+from carrycost.analysis.advice.result import Advice, PassedOver, Recommendation
 from carrycost.analysis.advice.search import MIN_SHARE, Choice, Chosen, choose
 from carrycost.analysis.advice.survey import Facts, Survey, survey
 from carrycost.analysis.ranking import key_of, rank
@@ -80,7 +80,7 @@ def _advice(
         for one, how in zip(chosen.choices, remedies, strict=True)
     ]
     passed = [
-        Passed(
+        PassedOver(
             one.candidate.lever.value,
             one.candidate.agent,
             words.title(one.candidate, agents[one.candidate.agent]),
@@ -121,7 +121,7 @@ def _row(
         pace.monthly(choice.low),
         pace.monthly(choice.high),
         words.evidence(choice, facts, digests),
-        words.risk(candidate),
+        words.risk(choice),
         how.action,
         how.command,
         words.whatif_arguments(candidate, POLICY_FILE),

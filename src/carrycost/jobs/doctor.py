@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Unpack
 
 from carrycost.analysis.checkup import Checkup, Prices, Reconciliation, Searched, Skipped
-from carrycost.jobs.history import History, LogOptions, Paths, open_history, path_names
+from carrycost.jobs.history import History, LogOptions, Paths, open_even_if_empty, path_names
 from carrycost.jobs.hook_faults import hook_faults
 from carrycost.jobs.store import store_status
 from carrycost.pricing.catalog import catalog_date, catalog_version
@@ -17,7 +17,7 @@ from carrycost.settings.layers import setting_files
 
 def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
     """Check the logs and the prices. A path that is one file, of any agent, is also surveyed."""
-    with open_history(paths, may_be_empty=True, **options) as history:
+    with open_even_if_empty(paths, **options) as history:
         whole = Reconciliation()
         for part in history.map(Reconciliation, cache=True):
             whole.merge(part)

@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, TypedDict, TypeVar, Unpack
 
 from carrycost.analysis.bill import Bill, make_bill
-from carrycost.analysis.calendar import day_start, parse_day, time_zone
+from carrycost.analysis.calendar import day_start, moment, parse_day, time_zone
 from carrycost.analysis.selection import Selection
 from carrycost.analysis.shares import Share, batch_of, fingerprint, needed, share_out
 from carrycost.errors import InputError, NoLogsError
@@ -114,7 +114,7 @@ class History:
                     faults.append(f"skipped {place}{more}: {skip.reason}")
         if (more_logs := len(faults) - _MAX_WARNED_LOGS) > 0:
             faults[_MAX_WARNED_LOGS:] = [f"and {more_logs:,} more; `carrycost doctor` lists them"]
-        return [*(self.store.warnings if self.store else ()), *faults]
+        return [*(self.store.warnings if self.store else ()), *faults, *self._missed_period()]
 
     @contextmanager
     def with_exports(self, agent: str | None) -> Iterator[None]:
@@ -128,6 +128,13 @@ class History:
         with open_exports(self.found.exports, logs, agent, *period) as self._exports:
             look_up(self.prices, self._exports.models, keep=bool(self.store))
             yield
+
+    def _missed_period(self) -> Iterator[str]:
+        if self.selection.has_dates and not (self._groups or self._exports):
+            outlines = (outline for entry in self.entries for outline in entry.outlines)
+            if times := [time for outline in outlines for time in outline.times() if time]:
+                first, last = (moment(pick(times), self.zone) for pick in (min, max))
+                yield f"nothing matches; the logs span {first:%Y-%m-%d} to {last:%Y-%m-%d}"
 
     def _share_out(self) -> None:
         models = (model for entry in self.entries for model in entry.models)
@@ -174,10 +181,16 @@ class History:
 
 
 @contextmanager
-def open_history(
-    paths: Paths = None, *, may_be_empty: bool = False, **options: Unpack[LogOptions]
-) -> Iterator[History]:
+def open_history(paths: Paths = None, **options: Unpack[LogOptions]) -> Iterator[History]:
     """Read the logs and exports under `paths`, or with none, the logs in every usual place."""
+    with open_even_if_empty(paths, **options) as history:
+        if not (history.entries or history.found.exports):
+            raise NoLogsError(history.found.why_empty(options.get("agent")))
+        yield history
+
+
+@contextmanager
+def open_even_if_empty(paths: Paths = None, **options: Unpack[LogOptions]) -> Iterator[History]:
     if unknown := options.keys() - LogOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     settings, agent = log_settings(), options.get("agent")
@@ -199,8 +212,6 @@ def open_history(
             pool = stack.enter_context(closing(Pool(workers, options.get("progress"))))
         reading = Reading(path_names(paths), agent, read_options, store, pool)
         reading.load(None if prices.published else partial(import_module, "genai_prices.data"))
-        if not (reading.entries or reading.found.exports or may_be_empty):
-            raise NoLogsError(reading.found.why_empty(agent))
         history = History(reading, selection, zone, prices, pool)
         if reading.found.exports:
             stack.enter_context(history.with_exports(agent))

@@ -25,7 +25,8 @@ class Forgotten(Struct, frozen=True):
 
     requests: int
     logs: int  # that held them
-    logs_on_disk: int  # of those, the ones that still exist, and that the next run reads again
+    projects: list[str]  # the working directories that they were made in
+    logs_on_disk: list[str]  # the logs that still exist, and that the next run reads again
     written: bool  # False: a dry run
     warnings: list[str]
 
@@ -76,8 +77,10 @@ def forget(
     store = Store()
     requests, rows = retried(lambda: _forget(store, selection, agent, write))
     warnings = [f"{path} may still hold them; delete it yourself" for path in _set_aside(store)]
-    on_disk = sum(map(_is_on_disk, rows))
-    return Forgotten(requests, len(rows), on_disk, write, [*store.warnings, *warnings])
+    outlines = (outline for row in rows for outline in row.entry.outlines)
+    projects = sorted({one.project for one in outlines if selection.may_pay(one)} - {""})
+    on_disk = sorted(row.path for row in rows if _is_on_disk(row))
+    return Forgotten(requests, len(rows), projects, on_disk, write, [*store.warnings, *warnings])
 
 
 def _forget(

@@ -18,7 +18,14 @@ from carrycost.digest.configured import as_printed
 from carrycost.errors import InputError
 from carrycost.jobs.digest_trial import price_digest
 from carrycost.jobs.explain import occurrences_of, pick_source
-from carrycost.jobs.history import History, LogOptions, PathName, Paths, open_history
+from carrycost.jobs.history import (
+    History,
+    LogOptions,
+    PathName,
+    Paths,
+    open_even_if_empty,
+    open_history,
+)
 from carrycost.jobs.hook_savings import savings_of
 from carrycost.jobs.profile import tally_of
 from carrycost.jobs.rule import find_rules, read_sample
@@ -55,7 +62,7 @@ def verify(
         raise InputError(f"--requests is {requests}; it must be at least 1")
     text = None if sample is None else read_sample(sample, encoding)
     rules = _rules(list(rule_files))
-    with open_history(paths, may_be_empty=not paths, **options) as history:
+    with (open_history if paths else open_even_if_empty)(paths, **options) as history:
         whole = tally_of(history)
         sources = rank(whole, "source", "cost")
         row = pick_source(source, sources) if source else _costliest_bulk(sources, text)

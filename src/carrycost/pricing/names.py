@@ -20,6 +20,7 @@ def is_bedrock(model: str) -> bool:
 def maker_spelling(model: str) -> str:
     """Return the name as the model's maker spells it, snapshot date included."""
     name = _DECORATION.sub("", _BEDROCK_PREFIX.sub("", without_route(model))).replace("@", "-")
+    name = "-".join(name.split())  # as a person types it: Claude Sonnet 4.6
     return name.replace(".", "-") if name.startswith("claude") else name
 
 

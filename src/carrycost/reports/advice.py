@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from carrycost.analysis.advice.result import Advice, Passed, Recommendation
+from carrycost.analysis.advice.result import Advice, PassedOver, Recommendation
 from carrycost.analysis.advice.search import MIN_SHARE
 from carrycost.content.printable import one_line
 from carrycost.reports.figures import counted, money, percent
@@ -22,14 +22,15 @@ def headline(advice: Advice) -> str:
         return f"Nothing is worth changing: no lever within reach saves {least} of {bill}."
     return (
         f"{counted(len(advice.recommendations), 'change')} would have saved "
-        f"{money(advice.saving)}, {percent(advice.share, 0)} of {bill}. "
+        f"{money(advice.saving)}, {percent(advice.saving_share, 0)} of {bill}. "
         f"At that pace it is {money(advice.monthly_saving)} a month."
     )
 
 
-def title_of(row: Recommendation | Passed, advice: Advice) -> str:
+def title_of(row: Recommendation | PassedOver, advice: Advice) -> str:
     """Name the agent where the changes are for more than one."""
-    agents = {one.agent for one in advice.recommendations} | {one.agent for one in advice.passed}
+    agents = {one.agent for one in advice.recommendations}
+    agents |= {one.agent for one in advice.passed_over}
     return one_line(row.title) + f" ({row.agent})" * (len(agents) > 1)
 
 
@@ -44,10 +45,11 @@ def print_advice(advice: Advice, whatif_command: Callable[[Recommendation], str]
         out.say()
         out.say("This policy fits the app's demand, and guards it against growth:")
         _print_command(out, advice.policy, 3)
-    if advice.passed:
+    if advice.passed_over:
         out.say()
-        out.say("Too small to advise:")
-        for passed in advice.passed[:_PASSED_SHOWN]:
+        overlap = ", and maybe smaller after the changes above" * bool(advice.recommendations)
+        out.say(f"Too small to advise{overlap}:")
+        for passed in advice.passed_over[:_PASSED_SHOWN]:
             _labelled(out, f"{money(passed.saving, 1):>8}", title_of(passed, advice))
     if advice.notes:
         out.say()
@@ -60,7 +62,7 @@ def _print_row(out: Terminal, row: Recommendation) -> None:
     low, high = money(row.saving_low), money(row.saving_high)
     saves = money(row.saving) + f" ({low} to {high})" * (low != high)
     monthly = f"{money(row.monthly_saving)} a month"
-    _labelled(out, "Saves", f"{saves}, {percent(row.share)} of the bill; {monthly}.")
+    _labelled(out, "Saves", f"{saves}, {percent(row.saving_share)} of the bill; {monthly}.")
     _labelled(out, "Evidence", row.evidence)
     _labelled(out, "Risk", row.risk)
     _labelled(out, "Do", row.action)

@@ -33,12 +33,13 @@ def notes(chosen: Chosen, agents: list[Facts], cost: int, pace: Pace) -> list[st
     if prefix >= _NOTABLE_PREFIX:
         lines.append(
             f"System prompts and tools that the logs do not spell out cost {percent(prefix, 0)} "
-            "of the bill; `carrycost tools audit` looks for unused servers in them."
+            "of the bill. `carrycost tools audit --config AGENT --start` starts that agent's MCP "
+            "servers, and finds those that are never called."
         )
     if chosen.choices:
         lines.append(
             f"{closeness(chosen.error)}, but cannot know how the agent would have behaved: "
-            "confirm with `carrycost tasks compare`."
+            "confirm with `carrycost tasks compare --split DAY --git`."
         )
     return lines
 

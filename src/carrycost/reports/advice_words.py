@@ -56,8 +56,9 @@ def title(candidate: Candidate, facts: Facts) -> str:
             return f"Budget history at {levers.policy.history if levers.policy else 0:,} tokens"
 
 
-def risk(candidate: Candidate) -> str:
-    return _RISKS[candidate.lever]
+def risk(choice: Choice) -> str:
+    loss = f" At worst it costs {_money(-choice.low)} more, so try it on a few tasks first."
+    return _RISKS[choice.candidate.lever] + loss * (choice.low < 0)
 
 
 def evidence(choice: Choice, facts: Facts, digests: Digests) -> str:

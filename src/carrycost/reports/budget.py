@@ -50,6 +50,8 @@ def print_check(result: Check) -> None:
     how = "as the provider counts" if result.exact else "by estimate (--exact asks the provider)"
     model = f" for {result.model}" if result.model else ""
     terminal.say(f"The prompt has {result.tokens:,} tokens{model}, {how}.")
+    if over and not result.exact:
+        terminal.say("If your bills show that the estimate runs high, correct it with --ratio.")
     for category in over:
         terminal.say(_REMEDIES[category.name])
 

@@ -5,7 +5,7 @@ from msgspec import structs
 from carrycost.analysis.ranking import Profile, Source
 from carrycost.analysis.totals import Totals
 from carrycost.reports.digest_saving import print_savings
-from carrycost.reports.figures import counted, money, percent, tokens
+from carrycost.reports.figures import bounded, counted, money, percent, tokens
 from carrycost.reports.table import Column, Table, csv_text, markdown_table, markdown_text
 from carrycost.reports.terminal import Terminal
 
@@ -37,7 +37,10 @@ def print_profile(profile: Profile, next_command: str | None) -> None:
     print_savings(out, profile.digests, profile.sources)
     if profile.hook_settings:
         out.say()
-        out.say("To digest on every call, put this in carrycost.toml and install the hook:")
+        out.say(
+            "The hook digests shell and MCP results on every call; file reads and pastes need a "
+            "rule. For the largest, put this in carrycost.toml and install it:"
+        )
         for line in (*profile.hook_settings.splitlines(), "", "carrycost hook install"):
             out.verbatim(f"  {line}".rstrip())
     if next_command:
@@ -66,7 +69,9 @@ def _basis(profile: Profile) -> str:
 
 def _headline(profile: Profile) -> str:
     totals = profile.totals
-    requests = counted(totals.requests + totals.requests_without_usage, "request")
+    requests = counted(totals.requests or totals.requests_without_usage, "request")
+    if totals.requests and totals.requests_without_usage:
+        requests += f" (and {totals.requests_without_usage:,} without usage)"
     text = f"{total_cost(totals)} for {requests} in {counted(profile.sessions, 'session')}"
     if profile.first and profile.last:
         days = dict.fromkeys(f"{day:%Y-%m-%d}" for day in (profile.first, profile.last))
@@ -93,7 +98,8 @@ def _parts(profile: Profile) -> list[tuple[str, str, str, str]]:
 
 def _sources(profile: Profile) -> Table:
     titles = ("cost", "share", "count", "tokens", "amplif.", "entry")
-    columns = [*(Column(title, True) for title in titles), Column(profile.by)]
+    is_path = profile.by in ("file", "project")
+    columns = [*(Column(title, True) for title in titles), Column(profile.by, path=is_path)]
     rows = [[*_figures(source), _name(source)] for source in profile.sources]
     if profile.by != "source":
         return Table(columns, rows)
@@ -104,7 +110,7 @@ def _sources(profile: Profile) -> Table:
 def _figures(source: Source) -> list[str]:
     about = "~" * source.estimated
     return [
-        ("" if source.complete or source.cost is None else "≥") + money(source.cost, 1),
+        bounded(money(source.cost, 1), source.complete),
         percent(source.share),
         f"{source.count:,}",
         about + tokens(source.tokens),
@@ -130,6 +136,8 @@ def _notes(profile: Profile) -> list[str]:
             more += f", {money(profile.omitted_cost)} together"
         notes.append(f"… and {more}; --top N shows them.")
     notes.append("amplif.: tokens × requests that carried them. entry: how far into the session.")
+    if any(source.cost is not None and not source.complete for source in profile.sources):
+        notes.append("≥ a lower bound, because a price or a final output count is missing.")
     if any(source.estimated for source in profile.sources):
         notes.append("~ estimated from the text, because the log has no usage.")
     return notes

@@ -3,11 +3,14 @@
 from typing import TYPE_CHECKING
 
 from carrycost.analysis.checkup import StoreStatus
+from carrycost.content.printable import one_line
 from carrycost.reports.figures import counted
 from carrycost.reports.terminal import Terminal
 
 if TYPE_CHECKING:
     from carrycost.jobs.store import Forgotten
+
+_LISTED = 10
 
 
 def print_state(out: Terminal, state: StoreStatus) -> None:
@@ -33,8 +36,17 @@ def print_forgotten(forgotten: "Forgotten") -> None:
         return
     what = f"{counted(forgotten.requests, 'request')} from {counted(forgotten.logs, 'log')}"
     out.say(f"{'Erased' if forgotten.written else 'Would erase'} {what}.")
-    if forgotten.logs_on_disk:
+    _print_paths(out, forgotten.projects)
+    if on_disk := forgotten.logs_on_disk:
         out.say(
-            f"Still on disk: {counted(forgotten.logs_on_disk, 'log')}. A log that exists is read "
+            f"Still on disk: {counted(len(on_disk), 'log')}. A log that exists is read "
             "again by the next run, so delete it first to be rid of its requests."
         )
+        _print_paths(out, on_disk)
+
+
+def _print_paths(out: Terminal, paths: list[str]) -> None:
+    for path in paths[:_LISTED]:
+        out.verbatim(f"  {one_line(path)}")
+    if len(paths) > _LISTED:
+        out.say(f"… and {len(paths) - _LISTED:,} more; --json lists them.", indent=2)

@@ -19,6 +19,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|~&!]")
 class Column(NamedTuple):
     title: str
     number: bool = False  # aligned right and never cut; text columns share the width left over
+    path: bool = False  # cut at its start, since paths differ at their ends
 
 
 class Table(NamedTuple):

@@ -119,7 +119,9 @@ def _summary(report: TaskReport) -> Iterator[tuple[str, str, str]]:
         yield "per request", precise(report.cost_per_request), ""
         yield "cache read ratio", percent(report.cache_read_ratio), "of all input tokens"
     if report.pending:
-        yield "pending", precise(report.pending_cost), f"{counted(report.pending, 'task')}, apart"
+        is_whole = report.complete or all(t.complete for t in report.tasks if t.accepted is None)
+        cost = bounded(precise(report.pending_cost), is_whole)
+        yield "pending", cost, f"{counted(report.pending, 'task')}, apart"
     if report.probes:
         yield "probes", precise(report.probe_cost), f"{counted(report.probes, 'task')}, apart"
     if report.unassigned_cost != 0:
@@ -142,10 +144,11 @@ def _share(part: Decimal | None, report: TaskReport) -> str:
 
 
 def _row(line: TaskLine) -> list[str]:
+    prompt = line.uncached_input + line.cache_write + line.cache_read
     return [
         bounded(money(line.cost, 3), line.complete),
         "?" if line.requests is None else f"{line.requests:,}",
-        tokens(line.uncached_input + line.cache_write + line.cache_read),
+        tokens(prompt) if prompt else "?",
         percent(line.cache_read_ratio, 0),
         _VERDICTS[line.accepted] if line.kind == "work" else "probe",
         line.id,

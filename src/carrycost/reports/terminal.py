@@ -55,7 +55,10 @@ class Terminal:
         grid = RichTable(
             box=box.SIMPLE_HEAD, show_edge=False, padding=0, header_style="bold", safe_box=True
         )
-        for column, width in zip(table.columns, self._widths(table, rows), strict=True):
+        widths = self._widths(table, rows)
+        for place, (column, width) in enumerate(zip(table.columns, widths, strict=True)):
+            for row in rows if column.path and not wrap else ():
+                row[place] = _ending(row[place], width)
             grid.add_column(
                 Text(column.title),
                 justify="right" if column.number else "left",
@@ -83,3 +86,12 @@ class Terminal:
                 break
             widths[widest] -= 1
         return widths
+
+
+def _ending(text: str, width: int) -> str:
+    if cell_len(text) <= width:
+        return text
+    text = text[-width:]
+    while text and cell_len(text) >= width:
+        text = text[1:]
+    return f"…{text}"

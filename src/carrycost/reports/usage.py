@@ -11,7 +11,7 @@ from carrycost.reports.table import Column, Table, csv_text, numbers
 def usage_table(report: UsageReport) -> Table:
     titles = ("requests", "uncached", "written", "read", "output", "read %", "cost")
     rows = [_row(row.name, row) for row in report.rows]
-    columns = [Column(report.by), *numbers(*titles)]
+    columns = [Column(report.by, path=report.by == "project"), *numbers(*titles)]
     return Table(columns, [*rows, _row("total", report.totals)])
 
 

@@ -3,7 +3,9 @@
 from collections import Counter
 from itertools import accumulate
 
+from carrycost.analysis.layout import Layout
 from carrycost.analysis.trace import Trace
+from carrycost.budget.counting import TOOL_PREAMBLE, Scale, Weight
 from carrycost.budget.policy import CATEGORIES, Policy
 from carrycost.model.session import Kind
 
@@ -27,11 +29,15 @@ class Demand:
             kind, below = layout.items[layout.item[slot]].kind, layout.below[slot]
             tools.append(tools[below] + layout.tokens(slot) * (kind is Kind.TOOL_DEFINITION))
             memory.append(memory[below] + layout.tokens(slot) * (kind is Kind.MEMORY))
+        prefixes: set[tuple[int, str]] = set()
         for index in trace.bill.paying:
             link = trace.links[index]
             fixed, defined, recalled = layout.end[link.fixed], tools[link.fixed], memory[link.top]
             self.most |= Counter(system=fixed - defined, tools=defined, memory=recalled)
+            prefixes.add((link.fixed, trace.bill.session.requests[index].model))
             self._histories[_steps(layout.end[link.top] - fixed - recalled)] += 1
+        for slot, model in prefixes:
+            self.most |= _before_calibration(layout, slot, model)
 
     def merge(self, other: "Demand") -> None:
         self.most |= other.most
@@ -57,6 +63,19 @@ class Demand:
 def policy_text(policy: Policy) -> str:
     """Return the policy file for a policy that `Demand` made."""
     return "\n".join(f"{name} = {getattr(policy, name)}" for name in (*CATEGORIES, "window"))
+
+
+def _before_calibration(layout: Layout, slot: int, model: str) -> Counter[str]:
+    """Return a prefix's size as a new process guesses it, which can be well over the bill's."""
+    weights: Counter[str] = Counter()
+    while slot:
+        item = layout.items[layout.item[slot]]
+        weights["tools" if item.kind is Kind.TOOL_DEFINITION else "system"] += item.weight
+        slot = layout.below[slot]
+    scale = Scale.usual(model)
+    system = scale.tokens(Weight(weights["system"]))
+    tools = weights["tools"] and scale.tokens(Weight(weights["tools"], TOOL_PREAMBLE))
+    return Counter(system=system, tools=tools)
 
 
 def _steps(tokens: int) -> int:

@@ -21,7 +21,7 @@ class Recommendation(Struct, frozen=True):
     title: str
     saving: Decimal  # over the whole history
     saving_alone: Decimal
-    share: float  # of the bill
+    saving_share: float  # of the bill
     monthly_saving: Decimal
     monthly_low: Decimal
     monthly_high: Decimal
@@ -35,8 +35,8 @@ class Recommendation(Struct, frozen=True):
     saving_high: Decimal
 
 
-class Passed(Struct, frozen=True):
-    """A change that was tried, and saves too little on top of the recommendations."""
+class PassedOver(Struct, frozen=True):
+    """A change that saves too little. Later recommendations may overlap with its saving."""
 
     lever: str
     agent: str
@@ -57,9 +57,9 @@ class Advice(Struct, frozen=True):
     monthly_cost: Decimal | None
     saving: Decimal
     monthly_saving: Decimal
-    share: float | None
+    saving_share: float | None
     recommendations: list[Recommendation]
-    passed: list[Passed]
+    passed_over: list[PassedOver]
     policy: str | None
     replay_error: float | None
     notes: list[str]

@@ -7,7 +7,7 @@ from msgspec import Struct
 CAVEAT = (
     "A replay sends the same requests again. It cannot know how the agent would have behaved: "
     "with less in its context, or another model, it may take more steps or fail more often. "
-    "Confirm a change with `carrycost tasks compare`."
+    "Confirm a change with `carrycost tasks compare --split DAY --git`."
 )
 
 

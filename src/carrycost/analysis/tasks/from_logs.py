@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -13,7 +14,9 @@ from carrycost.analysis import sources
 from carrycost.analysis.bill import Bill, has_placeholder_output
 from carrycost.analysis.calendar import moment
 from carrycost.analysis.tasks.tally import NO_USAGE, UNFINISHED_USAGE, Doubt, Origin, TaskTally
+from carrycost.model.money import dollars
 from carrycost.model.session import Role
+from carrycost.model.task import Expense
 from carrycost.pricing.names import model_name
 
 By = Literal["task", "session", "branch", "pull-request", "ticket"]
@@ -34,6 +37,7 @@ class Stint(Struct):
     branch: str
     named_task: str
     is_subagent: bool
+    side_calls: str  # their label, if it has no other requests
     tally: TaskTally
     doubts: list[Doubt]
     unpriced: Counter[str]
@@ -72,6 +76,20 @@ def sources_by_side(
             if side is not None:
                 tallies[side].add(structs.replace(bill, paying=indexes))
     return tallies
+
+
+def without_overhead(found: list[Stint]) -> tuple[list[Stint], list[Expense]]:
+    """Side calls made for no task or conversation, as memory's can be, are costs but not tasks."""
+    conversations = {stint.session for stint in found if not stint.side_calls}
+    work, overhead = [], []
+    for stint in found:
+        tally = stint.tally
+        if stint.named_task or stint.session in conversations or not tally.complete:
+            work.append(stint)
+        else:
+            time = moment(tally.began, UTC)
+            overhead.append(Expense(stint.side_calls, dollars(tally.cost), None, stint.agent, time))
+    return work, overhead
 
 
 def group(found: list[Stint], grouping: Grouping) -> dict[str, LoggedTask]:
@@ -126,7 +144,8 @@ def _stint(key: StintKey, bill: Bill) -> Stint:
     first = session.requests[bill.paying[0]]
     setting = first.branch, first.task, first.role is Role.SUBAGENT
     named = session.agent, session.project, session.pull_request, session.unlogged
-    return Stint(key, *named, *setting, tally, doubts, unpriced)
+    side_calls = first.label * all(session.requests[index].label for index in bill.paying)
+    return Stint(key, *named, *setting, side_calls, tally, doubts, unpriced)
 
 
 def _follow_parents(found: list[Stint]) -> None:

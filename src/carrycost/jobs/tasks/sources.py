@@ -93,6 +93,7 @@ def open_tasks(paths: Paths, options: TaskOptions) -> Iterator[Opened]:
 
 def from_history(history: History, options: TaskOptions) -> Opened:
     stints = [stint for batch in history.map(from_logs.stints) for stint in batch]
+    stints, overhead = from_logs.without_overhead(stints)
     projects = {stint.project for stint in stints}
     grouping = _grouping(options, projects)
     logged = from_logs.group(stints, grouping)
@@ -115,7 +116,7 @@ def from_history(history: History, options: TaskOptions) -> Opened:
         [task.tally for task in logged.values()],
         [*history.warnings(), *gaps, *sorted(unlogged - {""})],
         doubts[:MAX_LISTED_DOUBTS],
-        [],
+        overhead,
         [],
         {id: task.origin for id, task in logged.items()},
         merged(one.tally for one in rest if not keeps or keeps(one.agent, one.tally.began)),

@@ -6,9 +6,9 @@ from functools import cached_property, partial
 from itertools import islice
 
 from carrycost.readers.ledger.dates import proven_order
-from carrycost.readers.ledger.fields import FIGURES, field_of
+from carrycost.readers.ledger.fields import FIGURES, field_of, looks_billable
 from carrycost.readers.ledger.file import LedgerFile
-from carrycost.readers.ledger.records import Spelling
+from carrycost.readers.ledger.records import Spelling, shown
 from carrycost.readers.ledger.values import decimal_mark, word
 
 _SEPARATORS = ",;\t|"
@@ -89,7 +89,7 @@ def _bounded(line: str) -> str:
 
 def find_header(file: LedgerFile) -> Sheet | None:
     needed = {"accepted", "label"} if file.options.verdicts_only else FIGURES
-    is_empty = True
+    is_empty, unusable = True, []
     for separator in _SEPARATORS:
         rows = islice(_rows(file.path, separator, strict=False), _MAX_ROWS_ABOVE_HEADER)
         for number, row in enumerate(rows, 1):
@@ -98,8 +98,13 @@ def find_header(file: LedgerFile) -> Sheet | None:
             names = set(map(field_of, header))
             if "task" in names and names & needed:
                 return Sheet(file, separator, number, header)
+            if "task" in names and not file.options.verdicts_only:
+                unusable += [name for name in header if looks_billable(name)]
     example = "task,accepted" if file.options.verdicts_only else _EXAMPLE
-    file.fault("", "the file is empty" if is_empty else f"found no header such as {example}")
+    missing = f"found no header such as {example}"
+    if unusable:
+        missing += f"; {shown(unusable[0])} is not a count of tokens or a `cost` in US dollars"
+    file.fault("", "the file is empty" if is_empty else missing)
     return None
 
 
