@@ -5,10 +5,13 @@ import subprocess
 import sys
 from decimal import Decimal
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from rich.cells import cell_len
 
+from carrycost.analysis.periods import UsageBy
+from carrycost.analysis.ranking import By
 from tests.support.claude_log import ClaudeLog, prose, table
 
 
@@ -240,3 +243,10 @@ def test_days_without_a_request_are_answered_with_the_days_that_the_logs_span(cl
 
 def test_comparison_without_verdicts_says_how_to_get_them(cli, logs):
     assert "add --git" in cli("tasks", "compare", logs, "--split", "2026-12-05").stdout
+
+
+@pytest.mark.parametrize(("command", "groups"), [("profile", By), ("usage", UsageBy)])
+def test_command_offers_every_grouping_of_the_library(cli, logs, command, groups):
+    """The commands spell their choices out, so that --help imports no analysis."""
+    for by in get_args(groups):
+        assert as_json(cli(command, logs, "--by", by, "--json"))["by"] == by
