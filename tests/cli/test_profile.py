@@ -10,8 +10,7 @@ from typing import get_args
 import pytest
 from rich.cells import cell_len
 
-from carrycost.analysis.periods import UsageBy
-from carrycost.analysis.ranking import By
+from carrycost.model.grouping import By, UsageBy
 from tests.support.claude_log import ClaudeLog, prose, table
 
 
@@ -138,13 +137,13 @@ def test_usage_weighs_the_read_ratio_by_tokens(cli, logs):
 
 def test_hostile_and_japanese_text_stays_text_in_80_columns(cli):
     name = "\x1b]0;x\x07\x1b[2J[bold]" + "請求書の一覧" * 9
-    log = ClaudeLog(cwd=name).user().tool("=cmd", {"file_path": name[-60:]}, name * 40, write=1000)
+    project = f"{name}/\x1b[2J[bold]請求書"  # a long path is shown by its end
+    log = ClaudeLog(cwd=project).user()
+    log.tool("=cmd", {"file_path": name[-60:]}, name * 40, write=1000)
     log.ask(read=1000, write=2000).save("logs")
     for command in (["profile"], ["explain", "請求書"], ["usage", "--by", "project"]):
         lines = cli(*command, "logs").stdout.splitlines()
-        assert any(
-            ("[bold]請求書" if "usage" not in command else "請求書の一覧") in line for line in lines
-        )
+        assert any("[bold]請求書" in line for line in lines)
         assert all("\x1b" not in line for line in lines)
         assert max(cell_len(line) for line in lines if ".jsonl" not in line) <= 80
     cells = csv.reader(cli("profile", "logs", "--format", "csv").stdout.splitlines())
@@ -247,6 +246,5 @@ def test_comparison_without_verdicts_says_how_to_get_them(cli, logs):
 
 @pytest.mark.parametrize(("command", "groups"), [("profile", By), ("usage", UsageBy)])
 def test_command_offers_every_grouping_of_the_library(cli, logs, command, groups):
-    """The commands spell their choices out, so that --help imports no analysis."""
     for by in get_args(groups):
         assert as_json(cli(command, logs, "--by", by, "--json"))["by"] == by

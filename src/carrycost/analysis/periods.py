@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from datetime import tzinfo
 from functools import lru_cache
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -12,10 +11,8 @@ from carrycost.analysis.bill import Bill
 from carrycost.analysis.calendar import moment
 from carrycost.analysis.sources import facet_value
 from carrycost.analysis.totals import Meter, Totals
+from carrycost.model.grouping import UsageBy
 
-UsageBy = Literal[
-    "day", "week", "month", "session", "project", "branch", "model", "agent", "person"
-]
 PERIOD_FORMATS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
 _QUARTER_HOUR_MS = 900_000  # every time zone's days begin on one
 

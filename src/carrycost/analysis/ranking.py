@@ -11,22 +11,10 @@ from carrycost.analysis.labels import PARTS, label, part_of
 from carrycost.analysis.sources import Amount, SourceKey, Tally, source_id
 from carrycost.analysis.totals import Totals
 from carrycost.content.signature import mcp_server
+from carrycost.model.grouping import By
 from carrycost.model.money import dollars
 from carrycost.model.session import Kind
 
-By = Literal[
-    "source",
-    "tool",
-    "server",
-    "kind",
-    "file",
-    "session",
-    "project",
-    "branch",
-    "model",
-    "agent",
-    "person",
-]
 Sort = Literal["cost", "amplified"]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -13,11 +13,9 @@ from carrycost.analysis.found import Found
 from carrycost.analysis.layout import Layout
 from carrycost.analysis.sizing import size_session
 from carrycost.analysis.totals import Meter
+from carrycost.model.grouping import Facet
 from carrycost.model.session import Item, Kind, Request
 from carrycost.pricing.names import model_name
-
-# What a source can be told apart by, besides its own key.
-Facet = Literal["", "file", "session", "project", "branch", "model", "agent", "person"]
 
 
 class SourceKey(NamedTuple):
@@ -98,9 +96,10 @@ class Tally:
         self.meter.add_bill(bill)
         layout = size_session(bill.session)
         for name, paying in _paying_by(facet, bill).items():
-            self._add_items(bill, layout, paying, None if facet == "file" else name)
+            shared = None if facet == "file" else name  # each item has a file of its own
+            self._add_items(bill, layout, paying, shared)
             if self.meter.placeholders > placeholders:
-                self._mark_partial(bill, paying, None if facet == "file" else name)
+                self._mark_partial(bill, paying, shared)
         for extra in extras(bill):
             value = facet_value(facet, bill, extra.request, extra.model)
             priced = extra.cost is not None

@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
@@ -6,29 +6,16 @@ from carrycost.cli.flags import ROWS_FOR_A_PERSON
 from carrycost.cli.log_flags import Logs, log_flags
 from carrycost.cli.output import format_option, print_json, warn
 from carrycost.errors import NoLogsError
+from carrycost.model.grouping import By
 
 if TYPE_CHECKING:
     from carrycost.analysis.ranking import Profile
-
-_GROUPS = (
-    "source",
-    "tool",
-    "server",
-    "kind",
-    "file",
-    "session",
-    "project",
-    "branch",
-    "model",
-    "agent",
-    "person",
-)
 
 
 @click.command("profile")
 @click.option(
     "--by",
-    type=click.Choice(_GROUPS, False),
+    type=click.Choice(get_args(By), False),
     default="source",
     show_default=True,
     help="What to group by; server means MCP server.",

@@ -1,18 +1,17 @@
-from typing import Any
+from typing import Any, get_args
 
 import click
 from click.core import ParameterSource
 
 from carrycost.cli.log_flags import Logs, log_flags
 from carrycost.cli.output import format_option, print_json, warn
-
-_GROUPS = ("day", "week", "month", "session", "project", "branch", "model", "agent", "person")
+from carrycost.model.grouping import UsageBy
 
 
 @click.command("usage")
 @click.option(
     "--by",
-    type=click.Choice(_GROUPS, False),
+    type=click.Choice(get_args(UsageBy), False),
     default="day",
     show_default=True,
     help="What to group by.",

@@ -9,10 +9,11 @@ from msgspec import structs
 
 from carrycost.analysis.calendar import moment
 from carrycost.analysis.digest_saving import DigestSaving
-from carrycost.analysis.ranking import By, Profile, Sort, Source, key_of, parts, rank
-from carrycost.analysis.sources import Facet, Tally, source_key, tally
+from carrycost.analysis.ranking import Profile, Sort, Source, key_of, parts, rank
+from carrycost.analysis.sources import Tally, source_key, tally
 from carrycost.errors import InputError, require_one_of
 from carrycost.jobs.history import History, LogOptions, Paths, open_history
+from carrycost.model.grouping import By, Facet
 
 # Bounds that keep the trial of the digest to a moment, however long the history is.
 _DIGESTED_SOURCES = 3

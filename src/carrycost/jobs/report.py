@@ -10,7 +10,6 @@ from msgspec import Struct, structs
 from carrycost.analysis.bands import THREADS_SHOWN, costliest_threads, thread_rank
 from carrycost.analysis.cost_tree import cost_tree
 from carrycost.analysis.overview import Overview, nameless
-from carrycost.analysis.periods import UsageBy
 from carrycost.analysis.ranking import Profile, Source, key_of, rank
 from carrycost.analysis.redaction import StandIns
 from carrycost.analysis.samples import largest, samples
@@ -26,6 +25,7 @@ from carrycost.jobs.profile import profile_of, tally_of
 from carrycost.jobs.tasks.report import judged_report
 from carrycost.jobs.texts import texts_of
 from carrycost.jobs.usage import usage_of
+from carrycost.model.grouping import UsageBy
 from carrycost.reports.html.page import report_html
 
 _TABLE_ROWS = 3000  # keeps the file small enough to mail, whatever the history's size

@@ -4,10 +4,11 @@ from collections import defaultdict
 from functools import partial
 from typing import Unpack, get_args
 
-from carrycost.analysis.periods import UsageBy, UsageReport, meter_by, usage_rows
+from carrycost.analysis.periods import UsageReport, meter_by, usage_rows
 from carrycost.analysis.totals import Meter
 from carrycost.errors import require_one_of
 from carrycost.jobs.history import History, LogOptions, Paths, open_history
+from carrycost.model.grouping import UsageBy
 
 
 def usage(

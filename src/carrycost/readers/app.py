@@ -17,7 +17,7 @@ from carrycost.readers.app_record import FORMAT, Message, Piece, Record
 from carrycost.readers.counts import MAX_COUNT
 from carrycost.readers.lines import Skips, records
 from carrycost.readers.reader import ReadOptions
-from carrycost.readers.times import LAST_MILLISECOND
+from carrycost.readers.times import checked
 from carrycost.settings.home import home
 
 NAME = "app"
@@ -92,7 +92,7 @@ def _decode(line: bytes) -> Record | _Version:
 
 class _Conversation:
     def __init__(self, first: Record, options: ReadOptions) -> None:
-        self.session = Session(first.conversation, NAME, first.project, _time(first), [], [])
+        self.session = Session(first.conversation, NAME, first.project, checked(first.time), [], [])
         self._bulk_min_chars = options.bulk_min_chars
         self._tops: list[_Link] = []  # by request
         self._requests: dict[str, int] = {}  # by `at` and by `response`
@@ -103,7 +103,7 @@ class _Conversation:
         requests = self.session.requests
         parent = next((self._requests[key] for key in record.follows if key in self._requests), -1)
         request = Request(
-            record.id, _time(record), record.model, record.usage, parent, [], [], line
+            record.id, checked(record.time), record.model, record.usage, parent, [], [], line
         )
         request.terms, request.passes, request.partial = record.terms, record.passes, record.partial
         request.task, request.label, request.retry = record.task, record.label, record.retry > 0
@@ -185,7 +185,3 @@ def _apart(old: _Link, new: _Link) -> tuple[list[_Link], list[_Link]]:
             news.append(new)
             new = new.before or _EMPTY
     return olds[::-1], news[::-1]
-
-
-def _time(record: Record) -> int:
-    return record.time if 0 < record.time < LAST_MILLISECOND else 0

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-LAST_MILLISECOND = 253_370_764_800_000  # the year 9999, so that every time zone can show it
+_LAST_MILLISECOND = 253_370_764_800_000  # the year 9999, so that every time zone can show it
 
 
 def milliseconds(text: str | None) -> int:
@@ -16,4 +16,4 @@ def milliseconds(text: str | None) -> int:
 
 def checked(time: float | None) -> int:
     """Return a log's Unix milliseconds as a whole number, or 0 if they are no date."""
-    return round(time) if time and 0 < time < LAST_MILLISECOND else 0
+    return round(time) if time and 0 < time < _LAST_MILLISECOND else 0

@@ -6,7 +6,7 @@ from carrycost.analysis.ranking import Profile, Source
 from carrycost.analysis.totals import Totals
 from carrycost.reports.digest_saving import print_savings
 from carrycost.reports.figures import bounded, counted, money, percent, tokens
-from carrycost.reports.table import Column, Table, csv_text, markdown_table, markdown_text
+from carrycost.reports.table import Column, Table, csv_text, markdown_table, markdown_text, numbers
 from carrycost.reports.terminal import Terminal
 
 _SHAPE_MARKS = {"markdown_table": "md", "json_array": "json", "json_lines": "jsonl"}
@@ -99,7 +99,7 @@ def _parts(profile: Profile) -> list[tuple[str, str, str, str]]:
 def _sources(profile: Profile) -> Table:
     titles = ("cost", "share", "count", "tokens", "amplif.", "entry")
     is_path = profile.by in ("file", "project")
-    columns = [*(Column(title, True) for title in titles), Column(profile.by, path=is_path)]
+    columns = [*numbers(*titles), Column(profile.by, path=is_path)]
     rows = [[*_figures(source), _name(source)] for source in profile.sources]
     if profile.by != "source":
         return Table(columns, rows)

@@ -65,13 +65,12 @@ def policy_text(policy: Policy) -> str:
     return "\n".join(f"{name} = {getattr(policy, name)}" for name in (*CATEGORIES, "window"))
 
 
-def _before_calibration(layout: Layout, slot: int, model: str) -> Counter[str]:
+def _before_calibration(layout: Layout, top: int, model: str) -> Counter[str]:
     """Return a prefix's size as a new process guesses it, which can be well over the bill's."""
     weights: Counter[str] = Counter()
-    while slot:
+    for slot in layout.slots(top):
         item = layout.items[layout.item[slot]]
         weights["tools" if item.kind is Kind.TOOL_DEFINITION else "system"] += item.weight
-        slot = layout.below[slot]
     scale = Scale.usual(model)
     system = scale.tokens(Weight(weights["system"]))
     tools = weights["tools"] and scale.tokens(Weight(weights["tools"], TOOL_PREAMBLE))
