@@ -2,30 +2,29 @@
 
 import copy
 import os
-import pickle
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import date, tzinfo
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Protocol, TypedDict, TypeVar, Unpack
 
 from carrycost.agents.reader import ReadOptions
 from carrycost.content.since_until import moment, parse_range, time_zone
 from carrycost.display.figures import some
 from carrycost.errors import InputError, NoLogsError
 from carrycost.files.saved import prune
-from carrycost.history.batches import OwnedLog, batch_of, fingerprint, group_logs, needed
+from carrycost.history.batches import OwnedLog, batch_of, group_logs, needed
 from carrycost.history.bill import Bill, make_bill
 from carrycost.history.discovery import Discovery
-from carrycost.history.entry import Entry, Owned, digest_of
+from carrycost.history.entry import Entry, Owned
 from carrycost.history.gaps import require_readable, unread_logs
+from carrycost.history.kept import Analysis, CacheKey, KeptResults
 from carrycost.history.pool import Pool, Progress, can_fork, cores
 from carrycost.history.reading import Reading
 from carrycost.history.selection import TRIAL_FOLDER, Selection
 from carrycost.history.store.database import Store, retried
-from carrycost.history.store.results import ResultCache, look_up, recall_rates
+from carrycost.history.store.results import look_up, recall_rates
 from carrycost.history.totals import Meter
 from carrycost.pricing.book import PriceBook
 from carrycost.settings.sections import log_settings
@@ -36,7 +35,6 @@ if TYPE_CHECKING:
 R = TypeVar("R")
 PathName = str | os.PathLike[str]
 Paths = PathName | Sequence[PathName] | None
-Analysis = Callable[[Iterable[Bill]], R]
 
 _MAX_WARNED_LOGS = 3
 
@@ -64,14 +62,6 @@ class LogOptions(ExportOptions, total=False):
     person: str | None  # only the exports with this label
 
 
-class CacheKey(NamedTuple):
-    """Stands for an analysis that holds more than any one batch's result depends on."""
-
-    question: object
-    # What else a result depends on, given the times of its batch's first and last request.
-    for_period: Callable[[int, int], object] | None = None
-
-
 class _Batch(Protocol):
     def sessions(self) -> Iterator[Owned]: ...
 
@@ -92,6 +82,7 @@ class History:
         self._exports: Exports | None = None
         self._reading, self._pool = reading, pool
         self._groups: list[list[OwnedLog]] = []
+        self._kept: KeptResults | None = None
         self._group_logs()
 
     @property
@@ -106,6 +97,11 @@ class History:
     def has_gaps(self) -> bool:
         """Whether a log could not be read or stored history was lost."""
         return any(unread_logs(self.found, self.entries))
+
+    @property
+    def kept(self) -> KeptResults | None:
+        """The results that are kept on disk. There are none without the store, or of exports."""
+        return None if self._exports else self._kept
 
     def meter(self) -> Meter:
         """Return the empty meter that a report's totals are added up in. It knows of any gap."""
@@ -164,11 +160,9 @@ class History:
         With `cache`, a batch's result is kept on disk until anything that went into it changes.
         That is only for a pure analysis, whose result holds no text from a log.
         """
+        if cache and self.kept:
+            return self.kept.map(analysis, cache)
         reckon = partial(_reckon, analysis, self.selection, self.prices)
-        if cache and self.store and not self._exports:
-            key = cache if isinstance(cache, CacheKey) else CacheKey(analysis)
-            question = key.question, self.selection, self.prices.own, sorted(self.found.roots)
-            return self._cached(partial(_pickled, reckon), ResultCache(question), key)
         batches, count = self._batches()
         return (result for _, result in self._pool.run(reckon, batches, count))
 
@@ -228,6 +222,10 @@ class History:
         models = (model for entry in self.entries for model in entry.models)
         look_up(self.prices, models, keep=bool(self.store))
         self._groups = group_logs(self.entries, self.selection)
+        if self.store:
+            scope = self.selection, self.prices.own, sorted(self.found.roots)
+            bills = partial(_bills, selection=self.selection, prices=self.prices)
+            self._kept = KeptResults(scope, lambda: self._groups, self._filled, bills, self._pool)
 
     def _filled(self, pick: Callable[[], list[list[OwnedLog]]]) -> list[list[OwnedLog]]:
         """Another run may have replaced a log in the store since; then all is loaded again."""
@@ -248,26 +246,6 @@ class History:
             return self._exports.batches(), self._exports.count
         groups = self._filled(lambda: self._groups)
         return map(batch_of, groups), len(groups)
-
-    def _cached(
-        self, reckon: Callable[[_Batch], bytes], results: ResultCache, cache: CacheKey
-    ) -> Iterator[R]:
-        keys: dict[int, bytes] = {}
-
-        def unknown() -> list[list[OwnedLog]]:
-            keys.clear()
-            keys.update({id(group): _key(group, cache) for group in self._groups})
-            return [group for group in self._groups if keys[id(group)] not in results.known]
-
-        groups = self._filled(unknown)
-        for key in keys.values():
-            if key in results.known:
-                yield pickle.loads(results.known[key])
-        for number, result in self._pool.run(reckon, map(batch_of, groups), len(groups)):
-            results.known[keys[id(groups[number])]] = result
-            yield pickle.loads(result)
-        if groups:
-            results.keep(keys.values())
 
 
 @contextmanager
@@ -338,22 +316,8 @@ def selection_of(options: LogOptions, zone: tzinfo | None) -> Selection:
     )
 
 
-def _key(group: list[OwnedLog], cache: CacheKey) -> bytes:
-    """A request without a time pays today's rates, and those change on a quarter of an hour."""
-    timeless = any(0 in outline.marks for owned in group for outline in owned.entry.outlines)
-    key = fingerprint(group) + (b"%d" % (time.time() // 900) if timeless else b"")
-    if cache.for_period:
-        times = [at for owned in group for one in owned.entry.outlines for at in one.times()]
-        key += digest_of(repr(cache.for_period(min(times), max(times))).encode())
-    return key
-
-
 def _reckon(analysis: Analysis[R], selection: Selection, prices: PriceBook, batch: _Batch) -> R:
     return analysis(_bills(batch, selection, prices))
-
-
-def _pickled(reckon: Callable[[_Batch], object], batch: _Batch) -> bytes:
-    return pickle.dumps(reckon(batch), pickle.HIGHEST_PROTOCOL)
 
 
 def _bills(batch: _Batch, selection: Selection, prices: PriceBook) -> Iterator[Bill]:

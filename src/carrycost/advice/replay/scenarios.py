@@ -13,7 +13,8 @@ from carrycost.advice.replay.loop import Replay, ReplayOutcome
 from carrycost.advice.replay.recording import Recording
 from carrycost.advice.replay.shared_prefix import PrefixUses, uses_between
 from carrycost.history.bill import Bill, make_bill
-from carrycost.history.history import CacheKey, History
+from carrycost.history.history import History
+from carrycost.history.kept import CacheKey
 
 Effects = tuple[Effect, ...]
 
