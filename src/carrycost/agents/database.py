@@ -25,7 +25,7 @@ def snapshot(path: Path, skips: Skips) -> Iterator[sqlite3.Connection]:
     closed = in_wal_mode and not Path(f"{path}-wal").exists()
     address = f"{path.absolute().as_uri()}?mode=ro{'&immutable=1' * closed}"
     try:
-        with closing(sqlite3.connect(address, _WAIT_SECONDS, uri=True)) as database:
+        with closing(sqlite3.connect(address, timeout=_WAIT_SECONDS, uri=True)) as database:
             database.text_factory = bytes
             database.execute("BEGIN")
             yield database

@@ -117,7 +117,7 @@ class SQLiteStore:
     def _connection(self) -> sqlite3.Connection:
         if (db := self._connections.get(os.getpid())) is None:
             db = sqlite3.connect(
-                self.path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             try:
                 self._prepare(db)

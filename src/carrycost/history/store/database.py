@@ -197,7 +197,7 @@ class Store:
                 write_file(self.path, tables.empty_file(), private=True)
         except OSError as error:
             return self._go_on_in_memory(None, error)
-        db = sqlite3.connect(self.path, _WAIT_SECONDS, isolation_level=None)
+        db = sqlite3.connect(self.path, timeout=_WAIT_SECONDS, isolation_level=None)
         stack.enter_context(closing(db))
         self._check_version(db)
         try:
