@@ -101,7 +101,15 @@ class History:
     @property
     def kept(self) -> KeptResults | None:
         """The results that are kept on disk. There are none without the store, or of exports."""
-        return None if self._exports else self._kept
+        if self._exports or not self.store:
+            return None
+        if not self._kept or self._kept.selection is not self.selection:
+            scope = self.prices.own, sorted(self.found.roots)
+            bills = partial(_bills, selection=self.selection, prices=self.prices)
+            self._kept = KeptResults(
+                self.selection, scope, lambda: self._groups, self._filled, bills, self._pool
+            )
+        return self._kept
 
     def meter(self) -> Meter:
         """Return the empty meter that a report's totals are added up in. It knows of any gap."""
@@ -222,10 +230,6 @@ class History:
         models = (model for entry in self.entries for model in entry.models)
         look_up(self.prices, models, keep=bool(self.store))
         self._groups = group_logs(self.entries, self.selection)
-        if self.store:
-            scope = self.selection, self.prices.own, sorted(self.found.roots)
-            bills = partial(_bills, selection=self.selection, prices=self.prices)
-            self._kept = KeptResults(scope, lambda: self._groups, self._filled, bills, self._pool)
 
     def _filled(self, pick: Callable[[], list[list[OwnedLog]]]) -> list[list[OwnedLog]]:
         """Another run may have replaced a log in the store since; then all is loaded again."""

@@ -10,6 +10,7 @@ from carrycost.history.batches import Batch, OwnedLog, batch_of, fingerprint
 from carrycost.history.bill import Bill
 from carrycost.history.entry import digest_of
 from carrycost.history.pool import Pool
+from carrycost.history.selection import Selection
 from carrycost.history.store.results import ResultCache
 
 R = TypeVar("R")
@@ -28,7 +29,8 @@ class CacheKey(NamedTuple):
 class KeptResults(NamedTuple):
     """Runs analyses on one history's batches."""
 
-    scope: object  # what every result depends on: the filter, the user's prices and the roots
+    selection: Selection
+    scope: object  # what else every result depends on: the user's prices and the roots
     groups: Callable[[], Groups]  # they are new once the logs have been loaded again
     filled: Callable[[Callable[[], Groups]], Groups]  # brings in the logs of the picked groups
     bills: Callable[[Batch], Iterable[Bill]]  # must pickle
@@ -36,7 +38,7 @@ class KeptResults(NamedTuple):
 
     def map(self, analysis: Analysis[R], cache: bool | CacheKey) -> Iterator[R]:
         key = cache if isinstance(cache, CacheKey) else CacheKey(analysis)
-        results, keys = ResultCache((key.question, self.scope)), dict[int, bytes]()
+        results, keys = ResultCache((key.question, self.selection, self.scope)), dict[int, bytes]()
 
         def unknown() -> Groups:
             keys.clear()
