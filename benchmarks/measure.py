@@ -19,7 +19,7 @@ class Figure(NamedTuple):
     """One row of the figures page."""
 
     what: str  # what was measured, and against what
-    value: str
+    value: str | Mapping[str, str]  # several values, by the titles of their columns
     target: str = ""
     met: bool | None = None
 
@@ -38,18 +38,24 @@ def scratch_environment(scratch: Path, **more: str) -> dict[str, str]:
 
 
 def timed(
-    command: Sequence[str | Path], environment: Mapping[str, str], stdin: Path | None = None
+    command: Sequence[str | Path],
+    environment: Mapping[str, str],
+    stdin: Path | None = None,
+    *,
+    folder: Path | None = None,
+    may_fail: bool = False,
 ) -> Run:
-    """Run a command to its end. It must succeed."""
+    """Run a command to its end. It must succeed, or with `may_fail`, at worst fail a check."""
     with open(stdin or os.devnull, "rb") as source, tempfile.TemporaryFile() as figures:
         done = subprocess.run(
             [sys.executable, "-I", "-S", _STOPWATCH, str(figures.fileno()), *command],
             env=environment,
+            cwd=folder,
             stdin=source,
             capture_output=True,
             pass_fds=[figures.fileno()],
         )
-        if done.returncode:
+        if done.returncode not in ((0, 1) if may_fail else (0,)):
             raise RuntimeError(f"{command} failed: {done.stderr.decode()}")
         figures.seek(0)
         return Run(*map(float, figures.read().split()), done.stdout)
@@ -68,3 +74,9 @@ def at_most(what: str, value: float, limit: float, unit: str = "×") -> Figure:
 
 def at_least(what: str, share: float, target: float) -> Figure:
     return Figure(what, f"{share:.1%}", f"at least {target:.0%}", share >= target)
+
+
+def row(what: str, values: Mapping[str, str], *checks: Figure) -> Figure:
+    """Return a row with several values. Its target names the checks that are not met."""
+    missed = [f"{one.what} {one.value}, {one.target}" for one in checks if not one.met]
+    return Figure(what, values, "; ".join(missed) or "met", not missed)
