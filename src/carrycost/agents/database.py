@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from carrycost.agents.lines import Skips
+from carrycost.files.sqlite_damage import shows_damage
 
 _WAIT_SECONDS = 5
 _WAL_MODE = b"\x02\x02"  # the header's two format versions, at byte 18
-_DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 @contextmanager
@@ -30,7 +30,7 @@ def snapshot(path: Path, skips: Skips) -> Iterator[sqlite3.Connection]:
             database.execute("BEGIN")
             yield database
     except sqlite3.Error as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGE:
+        if not shows_damage(error):
             raise OSError(errno.EIO, str(error), str(path)) from error
         skips.add(f"damaged or unknown database ({error})", 0)
 

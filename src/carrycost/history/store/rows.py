@@ -7,13 +7,13 @@ from zlib import crc32
 import msgspec
 from msgspec import Struct, structs
 
+from carrycost.files.sqlite_damage import shows_damage
 from carrycost.history.entry import Entry, digest_of
 
 VERSION = 2  # of the store's format
 
 Columns = tuple[int, str, str, str, str, int, int, int, bytes]
 _decode_head = msgspec.msgpack.Decoder(Entry).decode
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 class Row(Struct, gc=False):
@@ -45,9 +45,8 @@ class DamageError(Exception):
 
 
 def is_damage(error: Exception) -> bool:
-    """Tell a damaged file from one that is locked, read-only or on a full disk."""
     if isinstance(error, sqlite3.Error):
-        return getattr(error, "sqlite_errorcode", _DAMAGE[0]) & 0xFF in _DAMAGE
+        return shows_damage(error)
     return isinstance(error, DamageError | msgspec.DecodeError | UnicodeError)
 
 
