@@ -108,7 +108,7 @@ def test_an_interrupted_overwrite_of_a_linked_file_loses_nothing(folder, monkeyp
 KILL_WHILE_WRITING = """
 from carrycost.files.atomic import write_file
 def chunks():
-    yield bytes(100_000)
+    yield bytes(1_000_000)  # more than any Python buffers
     os._exit(9)
 write_file(sys.argv[1], chunks())
 """
@@ -123,7 +123,7 @@ def test_a_kill_leaves_no_draft(folder):
 
 def test_the_next_write_removes_a_dead_draft_and_spares_a_live_one(folder):
     with Draft(str(folder)) as live:
-        live.file.write(bytes(100_000))
+        live.file.write(bytes(1_000_000))
         before = len(os.listdir(folder))
         killed(f"vars(os).pop('O_TMPFILE', None){KILL_WHILE_WRITING}", folder / "a")
         assert len(os.listdir(folder)) == before + 1

@@ -1,9 +1,8 @@
 """Change one value in the text of a JSON or TOML settings file, and no other byte."""
 
 import json
-import os
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from carrycost.errors import InputError
@@ -141,15 +140,21 @@ class SettingsText:
 
 def difference(before: str, after: str) -> tuple[int, str, str]:
     """Return where two texts begin to differ, and the part of each up to their common end."""
-    start = len(os.path.commonprefix([before, after]))  # noqa: RUF071 (texts, not paths)
-    end = len(os.path.commonprefix([before[start:][::-1], after[start:][::-1]]))  # noqa: RUF071
+    start = _shared_length(before, after)
+    end = _shared_length(before[start:][::-1], after[start:][::-1])
     return start, before[start : len(before) - end], after[start : len(after) - end]
+
+
+def _shared_length(one: Sequence[str], other: Sequence[str]) -> int:
+    """Return the length of the beginning that both have."""
+    different = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(different, min(len(one), len(other)))
 
 
 def _above_comments(before: str, after: str) -> str:
     """Move new lines that tomlkit put between a table and its comment, and drop its blank line."""
     old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
-    at = len(os.path.commonprefix([old, new]))  # noqa: RUF071 (lines, not paths)
+    at = _shared_length(old, new)
     added = new[at : at + len(new) - len(old)]
     if not (added and old[at:] == new[at + len(added) :] and "".join(old[at:]).lstrip()[:1] == "["):
         return ""
