@@ -127,8 +127,8 @@ def pick_source(wanted: str, sources: list[Source]) -> Source:
 
 
 def occurrences_of(history: History, source: Source) -> list[PricedItem]:
-    found = [one for part in history.map(partial(find, key=key_of(source))) for one in part]
-    return costliest_first(found)
+    parts = history.map(partial(find, key=key_of(source)), cache=True)
+    return costliest_first([one for part in parts for one in part])
 
 
 def _steps(terms: list[Term]) -> list[ArithmeticLine]:

@@ -13,6 +13,7 @@ from msgspec import Struct, structs
 from carrycost.attribution import sources
 from carrycost.content.since_until import moment
 from carrycost.history.bill import Bill, has_placeholder_output
+from carrycost.history.history import History
 from carrycost.model.money import dollars
 from carrycost.model.session import Role
 from carrycost.model.task import Expense
@@ -59,6 +60,10 @@ class LoggedTask(NamedTuple):
     tally: TaskTally
     origin: Origin
     segments: list[Segment]
+
+
+def segments_of(history: History) -> list[Segment]:
+    return [segment for batch in history.map(segments, cache=True) for segment in batch]
 
 
 def segments(bills: Iterable[Bill]) -> list[Segment]:

@@ -28,7 +28,7 @@ def require_logged(names: Sequence[str], logs: Paths) -> None:
 
 def _segments(paths: list[str]) -> list[Segment]:
     with open_even_if_empty(paths) as history:
-        return [segment for batch in history.map(from_logs.segments) for segment in batch]
+        return from_logs.segments_of(history)
 
 
 def _not_in(segments: list[Segment], names: Sequence[str]) -> list[str]:

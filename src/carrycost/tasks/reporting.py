@@ -119,7 +119,7 @@ def _sources(opened: list[Opened], sets: list[TaskSet]) -> list[Tally]:
     tallies = [Tally(), Tally()]
     for one, sides in zip(opened, passes, strict=False):
         assert one.history
-        for parts in one.history.map(partial(sources_by_side, sides=sides)):
+        for parts in one.history.map(partial(sources_by_side, sides=sides), cache=True):
             for tally, part in zip(tallies, parts, strict=True):
                 tally.merge(part)
     return tallies

@@ -85,8 +85,7 @@ def open_tasks(paths: Paths, options: TaskOptions) -> Iterator[Opened]:
 
 
 def from_history(history: History, options: TaskOptions) -> Opened:
-    segments = [segment for batch in history.map(from_logs.segments) for segment in batch]
-    segments, overhead = from_logs.without_overhead(segments)
+    segments, overhead = from_logs.without_overhead(from_logs.segments_of(history))
     projects = {segment.project for segment in segments}
     grouping = _grouping(options, projects)
     logged = from_logs.group(segments, grouping)

@@ -214,7 +214,7 @@ def _adoption(
     history: History, source: Source, old: list[PricedItem], rules: list[RuleLine]
 ) -> Adoption | None:
     key = key_of(source)
-    found = [one for part in history.map(partial(candidates, key=key)) for one in part]
+    found = [one for part in history.map(partial(candidates, key=key), cache=True) for one in part]
     seen = [
         Seen(one, loaded.text, loaded.call)
         for one, loaded in zip(found, texts_of(found, history.read_options), strict=True)
