@@ -122,12 +122,12 @@ __all__ = [
 
 
 def _load(package: str, names: dict[str, str], name: str) -> object:
-    """Import a public name from its module. `names` lists them by module."""
+    """Import a public name of a package. `names` lists them by their modules in carrycost."""
     from importlib import import_module
 
     for module, listed in names.items():
         if name in listed.split():
-            return getattr(import_module(f"{package}.{module}"), name)
+            return getattr(import_module(f"{__name__}.{module}"), name)
     if package == __name__ and name in _PACKAGES:
         return import_module(f"{package}.{name}")
     raise AttributeError(f"module {package!r} has no attribute {name!r}")

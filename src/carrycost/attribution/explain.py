@@ -11,7 +11,6 @@ from msgspec import Struct
 
 from carrycost.agents.reader import Call
 from carrycost.attribution.digests.saving import DigestSaving
-from carrycost.attribution.digests.trial import price_digest
 from carrycost.attribution.evidence import find
 from carrycost.attribution.profile import tally_of
 from carrycost.attribution.ranking import Source, key_of, rank
@@ -101,6 +100,8 @@ def explain(
 def _digest(history: History, source: Source, found: list[PricedItem]) -> DigestSaving | None:
     if not source.bulk:
         return None
+    from carrycost.attribution.digests.trial import price_digest
+
     return price_digest(source.id, found, history.read_options, most=_DIGESTED_RESULTS)
 
 

@@ -49,25 +49,28 @@ Watch = Callable[[PricedAttempt], None]
 class _Prices:
     """The price file's rates for a model, else the ledger's, on top of the published ones."""
 
-    def __init__(self, from_file: Tables, from_ledger: Tables) -> None:
+    def __init__(self, from_file: PriceBook, from_ledger: Tables) -> None:
         self._file, self.ledger = from_file, from_ledger
         self.books: dict[str, PriceBook] = {}
         self.general: set[str] = set()  # the models that took the ledger's rates for any model
 
     def book(self, model: str) -> PriceBook:
         name = model_name(model)
-        own = self._file.get(name) or self.ledger.get(name)
+        own = self._file.own.get(name) or self.ledger.get(name)
         if not own and (own := self.ledger.get(ANY_MODEL)):
             self.general.add(name)
-        book = self.books[model] = PriceBook({name: own} if own else None, {ANY_MODEL: None})
+        self._file.card(model)
+        published = {model: self._file.published[model]}
+        book = self.books[model] = PriceBook({name: own} if own else None, published)
         return book
 
 
 class LedgerTally:
     """Adds up any number of ledgers. A task may be spread over several."""
 
-    def __init__(self, price_file: Tables, model: str | None, zone: tzinfo | None) -> None:
-        self._price_file, self._model, self._zone = price_file, model or ANY_MODEL, zone
+    def __init__(self, prices: PriceBook, model: str | None, zone: tzinfo | None) -> None:
+        self._prices = PriceBook(prices.own, prices.published | {ANY_MODEL: None})
+        self._model, self._zone = model or ANY_MODEL, zone
         self.watch: Watch | None = None  # is shown each attempt
         self._tasks = Tallies()
         self._files: list[LedgerFile] = []
@@ -79,13 +82,18 @@ class LedgerTally:
         self._warnings: list[str] = []
         self._unassigned: list[TaskTally] = []
 
+    @property
+    def models(self) -> set[str]:
+        """Those whose published prices are known by now."""
+        return self._prices.published.keys() - {ANY_MODEL}
+
     def add(self, file: LedgerFile, records: Iterable[Task]) -> None:
-        prices, record = _Prices(self._price_file, file.prices), None
+        prices, record = _Prices(self._prices, file.prices), None
         # Rows without a task, and their labels, until a task's row has their id.
         unclaimed: dict[str, tuple[Attempt, str]] = {}
         for record in records:
             if file.prices is not prices.ledger:
-                prices = _Prices(self._price_file, file.prices)
+                prices = _Prices(self._prices, file.prices)
             if record.id == NO_TASK:
                 for one in record.attempts:
                     unclaimed[one.id or f"#{len(unclaimed)}"] = one, record.label or ""

@@ -14,7 +14,6 @@ from carrycost.pricing.rates import DAY_MS
 from carrycost.settings.home import home, private_folder
 from carrycost.tasks import verdicts
 from carrycost.tasks.known_ids import require_logged
-from carrycost.tasks.ledger import Ledger, task_id
 from carrycost.tasks.ledger_files import LedgerFile, LedgerOptions, read_ledger
 from carrycost.tasks.tally import Origin, TaskTally
 
@@ -141,6 +140,8 @@ def judge(
     label: str | None,
     note: str | None,
 ) -> str:
+    from carrycost.tasks.ledger import Ledger, task_id  # loads asyncio, which no report needs
+
     names = list(map(task_id, ids))
     if ledger is None:
         for name in names:

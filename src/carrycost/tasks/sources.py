@@ -23,8 +23,9 @@ from carrycost.history.history import (
     path_names,
     selection_of,
 )
+from carrycost.history.store.results import look_up, recall_rates
 from carrycost.history.totals import no_rates
-from carrycost.pricing.price_file import read_prices
+from carrycost.pricing.book import PriceBook
 from carrycost.settings.sections import log_settings, task_settings
 from carrycost.tasks import from_logs, verdicts
 from carrycost.tasks.from_ledger import MAX_TO_CHECK, LedgerTally, Watch, no_price
@@ -164,8 +165,10 @@ def from_ledgers(paths: list[str], options: TaskOptions, watch: Watch | None = N
         require_one_of("date_order", order, ("dmy", "mdy"))
     settings = log_settings()
     zone = time_zone(options.get("timezone") or settings.timezone)
-    price_file = options.get("prices") or settings.prices_file
-    tally = LedgerTally(read_prices(price_file) if price_file else {}, options.get("model"), zone)
+    prices = PriceBook.load(options.get("prices") or settings.prices_file)
+    if keeps_rates := settings.store and not options.get("no_store"):
+        recall_rates(prices)
+    tally = LedgerTally(prices, options.get("model"), zone)
     tally.watch = watch
     faults: list[str] = []
     for path in {os.path.realpath(path): path for path in paths}.values():
@@ -177,6 +180,7 @@ def from_ledgers(paths: list[str], options: TaskOptions, watch: Watch | None = N
             faults += error.faults
     if faults:
         raise InputError(*faults)
+    look_up(prices, tally.models, keep=keeps_rates)
     files = [name] if (name := options.get("verdicts")) else []
     return Opened(_judged(tally.result(), files, options, zone), zone)
 

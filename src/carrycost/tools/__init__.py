@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 # Names load on first use: the proxy trims, and must not wait for all that an audit reads logs with.
 _NAMES = {
-    "auditing.run": "audit",
-    "size": "measure",
-    "file_trimming": "trim_file",
-    "trimming.steps": "Trimmed trim",
+    "tools.auditing.run": "audit",
+    "tools.size": "measure",
+    "tools.file_trimming": "trim_file",
+    "tools.trimming.steps": "Trimmed trim",
 }
 
 __all__ = ["Trimmed", "audit", "measure", "trim", "trim_file"]
@@ -28,3 +28,7 @@ __all__ = ["Trimmed", "audit", "measure", "trim", "trim_file"]
 
 def __getattr__(name: str) -> object:
     return _load(__name__, _NAMES, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from typing import Any
 
@@ -39,6 +38,8 @@ class ToolCounter:
 
     def count(self, tools: Sequence[Tool]) -> tuple[list[int | str], int]:
         """Return each tool's tokens or why it was refused, and what having any tool adds."""
+        from concurrent.futures import ThreadPoolExecutor
+
         is_anthropic = self._provider == "anthropic"
         sdk_error = self._sdk.AnthropicError if is_anthropic else self._sdk.OpenAIError
         try:

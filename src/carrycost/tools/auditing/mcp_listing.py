@@ -31,8 +31,6 @@ class ServerTools(NamedTuple):
 
 def list_tools(servers: Sequence[Server], timeout: float) -> list[ServerTools]:
     """Give each server `timeout` seconds. One that fails does not hold up or spoil the others."""
-    if not servers:
-        return []
     if not find_spec("mcp"):
         raise MissingExtraError("mcp", "Listing a server's tools")
     # A loop of its own for each server, so that a caller inside a running loop can ask too.

@@ -15,7 +15,6 @@ from carrycost.tools.auditing.mcp_config import (
     named_server,
     server_table,
 )
-from carrycost.tools.auditing.mcp_listing import list_tools
 from carrycost.tools.files import read_document
 from carrycost.wire.tools import read_tools
 
@@ -69,6 +68,10 @@ class Sources:
         self.not_started = [name for name in configured if name not in wanted]
         servers = [named_server(text, dict(headers)) for text in named]
         servers += [server for name, server in configured.items() if name in wanted]
+        if not servers:
+            return
+        from carrycost.tools.auditing.mcp_listing import list_tools  # loads asyncio
+
         for server, tools, fault in list_tools(servers, timeout):
             try:
                 if fault:
