@@ -36,11 +36,11 @@ _COLUMNS = """SELECT owner.name || '.' || one.name FROM sqlite_master AS owner,
 _SESSIONS = """SELECT id, parent_id, directory, CAST(time_created AS INT), CAST({} AS INT), {}
     FROM {}"""
 _MESSAGES = """SELECT rowid, id, time_created, CAST(data AS BLOB) FROM message
-    WHERE session_id = ? ORDER BY time_created, id"""
-_PARTS = "SELECT message_id, rowid FROM part WHERE session_id = ? ORDER BY id"
+    WHERE rowid IN ({}) ORDER BY time_created, id"""
+_PARTS = "SELECT message_id, rowid FROM part WHERE rowid IN ({}) ORDER BY id"
 _PART = "SELECT CAST(data AS BLOB) FROM part WHERE rowid = ?"
 _ENTRIES = """SELECT rowid, id, type, time_created, CAST(data AS BLOB) FROM session_message
-    WHERE session_id = ? ORDER BY seq"""
+    WHERE rowid IN ({}) ORDER BY seq"""
 _CONTENTS = """SELECT rowid, CAST(data AS BLOB) FROM session_part
     WHERE message_id = ? ORDER BY ordinal"""
 
@@ -51,6 +51,7 @@ class Tables:
         self._columns = {column_text(name) for (name,) in database.execute(_COLUMNS)}
         # The old rows whose output holds reasoning. A fork's copy of one no longer shows that.
         self._inside: set[tuple[object, ...]] = set()
+        self._row_ids: dict[str, dict[str, list[int]]] = {}  # by table and session
 
     def sessions(self, options: ReadOptions) -> Iterator[Session]:
         has_old = {"session.id", "message.data"} <= self._columns
@@ -95,14 +96,23 @@ class Tables:
             infos[id].version = column_text(version)
         return infos
 
+    def _rows(self, table: str, session: str) -> str:
+        """List a session's rowids. Without an index, a query by session reads the whole table."""
+        if table not in self._row_ids:
+            by_session = self._row_ids[table] = {}
+            for owner, row in self._database.execute(f"SELECT session_id, rowid FROM {table}"):
+                by_session.setdefault(column_text(owner), []).append(row)
+        return ",".join(map(str, self._row_ids[table].get(session, ())))
+
     def _add_old(self, session: str, conversation: MessageThread) -> set[object]:
         """Return the ids and the times of the messages, since a migrated row keeps one or both."""
         database, skips = self._database, self._skips
         part_rows: dict[bytes, list[int]] = {}
         seen: set[object] = set()
-        for message_id, row in database.execute(_PARTS, (session,)):
+        for message_id, row in database.execute(_PARTS.format(self._rows("part", session))):
             part_rows.setdefault(message_id, []).append(row)
-        for line, message_id, time, data in database.execute(_MESSAGES, (session,)):
+        messages = database.execute(_MESSAGES.format(self._rows("message", session)))
+        for line, message_id, time, data in messages:
             parts = []
             for row in part_rows.get(message_id, ()):
                 (part_data,) = database.execute(_PART, (row,)).fetchone()
@@ -117,7 +127,8 @@ class Tables:
         return seen
 
     def _add_new(self, session: str, conversation: MessageThread, migrated: set[object]) -> None:
-        for line, id, type, time, data in self._database.execute(_ENTRIES, (session,)):
+        entries = self._database.execute(_ENTRIES.format(self._rows("session_message", session)))
+        for line, id, type, time, data in entries:
             if id in migrated or time in migrated:
                 continue
             if entry := record_of(data or b"", _entry, self._skips, line):
