@@ -63,7 +63,7 @@ def _digests(history: History, whole: Tally, sources: list[Source]) -> Iterator[
         yield price_digest(
             source.id,
             found,
-            history.read_options,
+            history,
             most=_DIGESTED_RESULTS,
             log_bytes=_DIGESTED_LOG_BYTES,
             hide_secrets=True,

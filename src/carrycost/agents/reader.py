@@ -18,5 +18,6 @@ class Call(NamedTuple):
 class ReadOptions(NamedTuple):
     bulk_min_chars: int = MIN_BULK_CHARS
     mapping: str = ""  # the TOML file that describes a JSON Lines log of no known agent
+    sessions: frozenset[str] = frozenset()  # if given, a database's other sessions may be skipped
     # Is shown each item with its text and its call. This is how text is loaded again.
     on_text: Callable[[Item, str, Call | None], None] | None = None

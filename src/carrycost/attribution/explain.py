@@ -102,7 +102,7 @@ def _digest(history: History, source: Source, found: list[PricedItem]) -> Digest
         return None
     from carrycost.attribution.digests.trial import price_digest
 
-    return price_digest(source.id, found, history.read_options, most=_DIGESTED_RESULTS)
+    return price_digest(source.id, found, history, most=_DIGESTED_RESULTS)
 
 
 def pick_source(wanted: str, sources: list[Source]) -> Source:

@@ -1,7 +1,8 @@
 """Load the text of items again from their log. Nothing but the log ever holds it."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,15 +14,28 @@ from carrycost.model.session import Item
 
 
 class Text(NamedTuple):
-    item: Item  # equal to the one in the history, while the log is unchanged
+    item: Item  # as in the history while the log is unchanged, but without its bulk shape
     text: str
     call: Call | None  # for a tool call or a tool result
 
 
+class _AllFoundError(Exception):
+    """Ends the reading of a log early."""
+
+
 def load_texts(
-    agent: str, path: str, wanted: Callable[[Item], bool], options: ReadOptions
+    agent: str,
+    path: str,
+    wanted: Callable[[Item], bool],
+    options: ReadOptions,
+    *,
+    sessions: Iterable[str] = (),
+    is_complete: Callable[[], bool] = lambda: False,
 ) -> list[Text] | None:
-    """Return the wanted items of one log (`Bill.paths[0]`), or None if the log is gone."""
+    """Return the wanted items of one log (`Bill.paths[0]`), or None if the log is gone.
+
+    Naming their `sessions` spares the rest of a database. Reading ends once `is_complete`.
+    """
     if path.startswith(EXPORTED):
         return None
     texts: list[Text] = []
@@ -29,9 +43,13 @@ def load_texts(
     def keep(item: Item, text: str, call: Call | None) -> None:
         if wanted(item):
             texts.append(Text(item, text, call))
+            if is_complete():
+                raise _AllFoundError
 
+    asked = options._replace(bulk_min_chars=sys.maxsize, sessions=frozenset(sessions), on_text=keep)
     try:
-        agent_named(agent).read(Path(path), options._replace(on_text=keep))
+        with suppress(_AllFoundError):
+            agent_named(agent).read(Path(path), asked)
     except OSError:
         return None
     return texts
@@ -45,8 +63,7 @@ def texts_of(found: Sequence[PricedItem], options: ReadOptions) -> list[Text | s
         if one.item.weight:
             by_log.setdefault((one.agent, one.paths[0]), []).append(index)
     for (agent, path), indexes in by_log.items():
-        places = {_place(found[index].item) for index in indexes}
-        loaded = load_texts(agent, path, partial(_is_among, places), options)
+        loaded = _load(agent, path, [found[index] for index in indexes], options)
         by_place = {_place(text.item): text for text in loaded or ()}
         gone = "the evidence is gone: the log " + (
             "was deleted" if loaded is None else "has changed"
@@ -60,9 +77,21 @@ def texts_of(found: Sequence[PricedItem], options: ReadOptions) -> list[Text | s
     return texts
 
 
+def _load(
+    agent: str, path: str, found: list[PricedItem], options: ReadOptions
+) -> list[Text] | None:
+    missing = {_place(one.item) for one in found}
+
+    def take(item: Item) -> bool:
+        is_missing = (place := _place(item)) in missing
+        missing.discard(place)
+        return is_missing
+
+    sessions = (one.session for one in found)
+    return load_texts(
+        agent, path, take, options, sessions=sessions, is_complete=lambda: not missing
+    )
+
+
 def _place(item: Item) -> tuple[object, ...]:
     return item.part, item.line, item.kind, item.call_id, item.tool, item.chars, item.checksum
-
-
-def _is_among(places: set[tuple[object, ...]], item: Item) -> bool:
-    return _place(item) in places

@@ -6,11 +6,13 @@ from datetime import date
 from pathlib import Path
 from typing import Unpack
 
+from msgspec import json
+
 from carrycost.diagnosis.checkup import Checkup, ClientTotals, Prices, Searched, Skipped
 from carrycost.diagnosis.survey import is_text, survey
+from carrycost.history import cache
 from carrycost.history.forget import store_status
 from carrycost.history.history import History, LogOptions, Paths, open_even_if_empty, path_names
-from carrycost.pricing.catalog import catalog_date, catalog_version
 from carrycost.replace.faults import hook_faults
 from carrycost.settings.layers import setting_files
 
@@ -25,7 +27,7 @@ def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
     if history.selection.has_dates:  # a client's totals cover whole sessions
         whole.clients.clear()
     today = date.today()
-    newest = catalog_date(today)
+    version, newest = _catalog(today, keep=bool(history.store))
     return Checkup(
         searched=[
             Searched(path=p.path, agent=p.agent or None, exists=os.path.exists(p.path), logs=p.logs)
@@ -37,7 +39,7 @@ def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
         sessions_checked=len(whole.clients),
         differences=whole.differences(),
         prices=Prices(
-            version=catalog_version(),
+            version=version,
             newest_change=newest,
             age_days=(today - newest).days,
             unpriced_models=dict(whole.meter.unpriced),
@@ -49,6 +51,19 @@ def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
         exports=len(history.found.exports),
         hook_faults=hook_faults(),
     )
+
+
+def _catalog(today: date, *, keep: bool) -> tuple[str, date]:
+    """Return the prices' version and newest change. Loading them takes most of a repeat's time."""
+    key = f"{cache.catalog_stamp()} {today}"
+    if keep and (data := cache.recall("catalog", key)):
+        return json.decode(data, type=tuple[str, date])
+    from carrycost.pricing.catalog import catalog_date, catalog_version
+
+    facts = catalog_version(), catalog_date(today)
+    if keep:
+        cache.remember("catalog", key, json.encode(facts))
+    return facts
 
 
 def _is_to_survey(path: str) -> bool:

@@ -80,6 +80,8 @@ def read_database(path: Path, options: ReadOptions) -> Log:
             if composer := record_of(data, _composer, skips, line):
                 id = column_text(key).partition(":")[2]
                 conversation = _Conversation(id, composer, options)
+                if options.sessions and conversation.thread.session.id not in options.sessions:
+                    continue
                 for bubble in composer.conversation:
                     conversation.add(bubble, line)
                 for header in composer.full_conversation_headers_only:

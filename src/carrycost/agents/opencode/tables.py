@@ -61,6 +61,8 @@ class Tables:
         elif table := next(filter(self._holds_unread_usage, self._tables()), None):
             self._skips.add(f"the table {table[:40]}, which this release does not know", 0)
         for id, info in self._infos().items():
+            if options.sessions and (info.parent_id or id) not in options.sessions:
+                continue
             conversation = MessageThread(info, options)
             migrated = self._add_old(id, conversation) if has_old else set()
             if has_new:

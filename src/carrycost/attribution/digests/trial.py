@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
+from msgspec import msgpack, structs
+
 from carrycost.agents.reader import ReadOptions
 from carrycost.attribution.digests.command import digest_command
 from carrycost.attribution.digests.saving import DigestSaving, DigestTrial, digest_saving
@@ -12,8 +14,13 @@ from carrycost.attribution.sources import PricedItem, costliest_first
 from carrycost.attribution.texts import texts_of
 from carrycost.content.estimate import estimate_tokens
 from carrycost.content.weight import weigh
-from carrycost.digest.summarise import as_printed
-from carrycost.settings.sections import digest_settings
+from carrycost.history import cache
+from carrycost.history.entry import digest_of
+from carrycost.history.history import History
+from carrycost.settings.sections import DigestSettings, digest_settings
+
+# A saving without its command, and the place among the tried results of the one that gives it.
+_Kept = tuple[DigestSaving, int | None]
 
 
 def try_digests(
@@ -27,9 +34,9 @@ def try_digests(
 
     Each log is read once. `most` bounds the results, and `log_bytes` the logs that are read.
     """
-    settings = digest_settings()
-    large = [one for one in found if one.item.chars >= settings.min_chars]
-    chosen = list(islice(_within(costliest_first(large), log_bytes), most))
+    from carrycost.digest.summarise import as_printed
+
+    settings, chosen = digest_settings(), _chosen(found, most, log_bytes)
     sizes: dict[str, tuple[int, int]] = {}
     trials = []
     for one, loaded in zip(chosen, texts_of(chosen, options), strict=True):
@@ -47,17 +54,52 @@ def try_digests(
 def price_digest(
     source_id: str,
     found: Sequence[PricedItem],
-    options: ReadOptions,
+    history: History,
     *,
     most: int | None = None,
     log_bytes: int | None = None,
     hide_secrets: bool = False,
 ) -> DigestSaving:
-    """Return what the digest would have saved on one source, and the command for it."""
-    trials = try_digests(found, options, most=most, log_bytes=log_bytes)
-    call = next((trial.call for trial in trials if trial.call), None)
+    """Return what the digest would have saved on one source, and the command for it.
+
+    The figures are kept while the logs are unchanged. The command quotes a log, so it is not.
+    """
+    options, settings = history.read_options, digest_settings()
+    chosen = _chosen(found, most, log_bytes)
+    key = _key(source_id, found, chosen, settings) if history.store else None
+    if key and (data := cache.recall("savings", key)):
+        saving, place = msgpack.decode(data, type=_Kept)
+        loaded = "" if place is None else texts_of([chosen[place]], options)[0]
+        call = None if isinstance(loaded, str) else loaded.call
+    else:
+        trials = try_digests(chosen, options)
+        saving = digest_saving(source_id, None, found, trials, settings)
+        place, call = next(
+            ((chosen.index(t.found), t.call) for t in trials if t.call), (None, None)
+        )
+        if key:
+            cache.remember("savings", key, msgpack.encode((saving, place)))
     command = digest_command(call, hide_secrets=hide_secrets) if call else None
-    return digest_saving(source_id, command, found, trials, digest_settings())
+    return structs.replace(saving, command=command)
+
+
+def _chosen(
+    found: Sequence[PricedItem], most: int | None, log_bytes: int | None
+) -> list[PricedItem]:
+    min_chars = digest_settings().min_chars
+    large = [one for one in found if one.item.chars >= min_chars]
+    return list(islice(_within(costliest_first(large), log_bytes), most))
+
+
+def _key(
+    source_id: str, found: Sequence[PricedItem], chosen: list[PricedItem], settings: DigestSettings
+) -> str | None:
+    try:
+        logs = [cache.file_stamp(os.stat(one.paths[0])) for one in chosen]
+    except OSError:
+        return None
+    facts = source_id, costliest_first(list(found)), chosen, logs, settings, cache.code_stamp()
+    return digest_of(ascii(facts).encode()).hex()
 
 
 def _within(found: list[PricedItem], log_bytes: int | None) -> Iterator[PricedItem]:

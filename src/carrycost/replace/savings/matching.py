@@ -83,14 +83,20 @@ def _texts(bill: Bill, options: ReadOptions) -> dict[int, str]:
     def place(item: Item) -> tuple[object, ...]:
         return item.kind, item.part, item.line, item.call_id, item.checksum
 
-    kinds = (Kind.TOOL_CALL, Kind.TOOL_RESULT)
-    loaded = load_texts(bill.session.agent, bill.paths[0], lambda i: i.kind in kinds, options)
+    session, kinds = bill.session, (Kind.TOOL_CALL, Kind.TOOL_RESULT)
+    loaded = load_texts(
+        session.agent,
+        bill.paths[0],
+        lambda item: item.kind in kinds,
+        options,
+        sessions=[session.id],
+    )
     by_place = {
         place(one.item): one.text
         for one in loaded or ()
         if one.item.kind is Kind.TOOL_CALL or MARK in one.text
     }
-    places = enumerate(map(place, bill.session.items))
+    places = enumerate(map(place, session.items))
     return {index: by_place[key] for index, key in places if key in by_place}
 
 

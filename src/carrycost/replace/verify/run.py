@@ -68,7 +68,7 @@ def verify_digest(
     agent = agent_of(_costliest(found, lambda one: one.agent))
     rules = _rules(files, project, found, agent)
     if row:
-        saving = price_digest(row.id, found, history.read_options, most=_DIGESTED_RESULTS)
+        saving = price_digest(row.id, found, history, most=_DIGESTED_RESULTS)
         used = _adoption(history, row, found, [rule for rule in rules if rule.counts])
     if sample:
         on_sample = _sample(*sample, history.prices)
