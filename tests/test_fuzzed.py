@@ -1,4 +1,4 @@
-"""The smallest case of each kind of fault that fuzzing found in a reader or a hand-written file."""
+"""The smallest case of each kind of fault that fuzzing found."""
 
 import json
 import sys
@@ -6,10 +6,12 @@ import sys
 import pytest
 
 import carrycost
+from carrycost.agents.controls import controls_of
+from carrycost.agents.headless import Ending
 from carrycost.settings.small_files import parse_toml
 from carrycost.tools.auditing.mcp_config import configured_server
 from tests.support.agents.plain import MAPPING, OwnLog
-from tests.support.agents.story import SHELL
+from tests.support.agents.story import SHELL, write
 from tests.support.claude_log import MODEL, ClaudeLog
 
 
@@ -69,3 +71,55 @@ def test_many_dots_in_a_value_are_no_key():
 def test_a_config_full_of_unclosed_variables_is_taken_as_written():
     command = "${a:-" * 100_000  # quadratic matching would take many minutes
     assert configured_server("db", {"command": command}).command == (command,)
+
+
+@pytest.mark.parametrize("path", [1.5, ["a"], "a\0", "\ud800"], ids=ascii)
+def test_a_payload_whose_log_is_no_path_is_refused(path, cli):
+    shown = cli("statusline", input=json.dumps({"transcript_path": path}))
+    assert (shown.exit_code, "transcript_path" in shown.stderr) == (2, True)
+    for payload in ({"transcript_path": path}, path):
+        with pytest.raises(carrycost.InputError, match="transcript_path"):
+            carrycost.alert(payload)
+
+
+@pytest.mark.parametrize("folder", [1.5, "a\0", "\ud800"], ids=ascii)
+def test_a_prompt_whose_folder_is_no_path_still_gets_its_alert(folder, home):
+    (home / "carrycost.toml").write_text("[alerts]\nsession_usd = 0.001")
+    log = ClaudeLog().user().ask(write=1000).save(home)
+    assert "limit" in carrycost.alert({"transcript_path": str(log), "cwd": folder})["systemMessage"]
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini-cli"])
+@pytest.mark.parametrize(
+    "printed", ['{"type": "error", "error": "no"}', '{"a":' * 100_000], ids=["text", "deep"]
+)
+def test_a_client_that_fails_in_an_unknown_form_is_quoted(agent, printed):
+    assert controls_of(agent).headless.fault(Ending(printed, "Crashed.", 1)).message == "Crashed."
+
+
+@pytest.mark.parametrize(
+    "models",
+    [
+        "a",
+        {"a": {"cached": 0}},
+        {"a": {"cached": 0, "input_tokens": 0.5, "total_tokens": 1}},
+        {"a": {"cached": 9, "input_tokens": 5, "total_tokens": 20}},
+    ],
+)
+def test_a_clients_sums_in_an_unknown_form_add_no_cost(models):
+    ending = Ending(json.dumps({"type": "result", "stats": {"models": models}}), "", 0)
+    assert controls_of("gemini-cli").headless.totals(ending) == {}
+
+
+@pytest.mark.parametrize("damage", ['{"payload": "a"}', '{"payload": {"cwd": "\\u0000"}}', "\0"])
+@pytest.mark.parametrize(
+    ("agent", "place", "mark"),
+    [
+        ("codex", ".codex/sessions/{}/rollout-1.jsonl", '{"payload": {"cwd": "."}}'),
+        ("gemini-cli", ".gemini/tmp/{}/.project_root", "."),
+    ],
+)
+def test_a_damaged_log_of_another_run_does_not_hide_a_trials_own(agent, place, mark, damage, home):
+    write(home / place.format("other"), damage)
+    own = write(home / place.format("own"), mark)
+    assert controls_of(agent).headless.logs(home, 0) in ([own], [own.parent])

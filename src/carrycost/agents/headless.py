@@ -38,7 +38,7 @@ class Ending(NamedTuple):
     def events(self) -> list[dict[str, Any]]:
         events = []
         for line in self.stdout.split("\n"):
-            with suppress(msgspec.DecodeError):
+            with suppress(msgspec.DecodeError, RecursionError):
                 events.append(msgspec.json.decode(line, type=dict))
         return events
 

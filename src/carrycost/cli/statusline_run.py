@@ -7,6 +7,7 @@ from typing import Any
 
 from carrycost.content.printable import printable
 from carrycost.errors import CarrycostError, InputError
+from carrycost.live.follow import is_path
 from carrycost.live.statusline import statusline
 from carrycost.live.text import status_line
 
@@ -64,7 +65,7 @@ def _payload() -> dict[str, Any]:
         path = (fields := json.loads(payload))["transcript_path"]
     except (ValueError, LookupError, TypeError, RecursionError):
         path = None
-    if not isinstance(path, str) or "\0" in path:
+    if not is_path(path):
         raise InputError(
             "stdin holds no JSON object with a transcript_path; Claude Code sends one when its "
             'settings have "statusLine": {"type": "command", "command": "carrycost statusline"}'

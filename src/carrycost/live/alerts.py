@@ -10,7 +10,7 @@ import json
 import os
 
 from carrycost.history import cache
-from carrycost.live.follow import follow, stamp_of
+from carrycost.live.follow import follow, is_path, stamp_of
 from carrycost.live.progress import Progress, now
 
 TYPE_CHECKING = False
@@ -32,8 +32,8 @@ def alert(payload: dict[str, Any]) -> dict[str, str]:
 
     The reply is for the person alone. It blocks the prompt only under `[alerts] hard_cap`.
     """
-    log, folder = payload.get("transcript_path"), payload.get("cwd")
-    settings = _settings(folder if isinstance(folder, str) else ".")
+    log, folder = _places(payload)
+    settings = _settings(folder)
     if "fault" in settings:
         return _reply([("fault", settings["fault"], now() + _MONTH, (settings["fault"],))], False)
     log = os.path.realpath(os.path.expanduser(log)) if log else ""
@@ -41,6 +41,15 @@ def alert(payload: dict[str, Any]) -> dict[str, str]:
     progress = follow(log, logs["prices_file"], logs["bulk_min_chars"], keep=logs["store"])
     due = [*_own_limits(progress, log, settings), *_context(progress, log, settings)]
     return _reply(due, settings["hard_cap"]) if due else {}
+
+
+def _places(payload: object) -> tuple[str, str]:
+    """Return the session's log, which a client may not have yet, and its folder."""
+    if isinstance(payload, dict) and is_path(log := payload.get("transcript_path") or ""):
+        return log, payload["cwd"] if is_path(payload.get("cwd")) else "."
+    from carrycost.errors import InputError
+
+    raise InputError("the prompt's payload is no JSON object with a path as its transcript_path")
 
 
 def _context(progress: Progress, log: str, settings: dict[str, Any]) -> Iterator[Alert]:

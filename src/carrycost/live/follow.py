@@ -9,6 +9,14 @@ from carrycost.history import cache
 from carrycost.live.progress import Progress, now
 
 
+def is_path(value: object) -> bool:
+    """Say whether a payload's value is text that the system takes as a path."""
+    try:
+        return isinstance(value, str) and b"\0" not in os.fsencode(value)
+    except UnicodeError:
+        return False
+
+
 def stamp_of(*paths: str) -> list[str]:
     """Change when one of these files is made, changed or removed, or carrycost is installed."""
     return [

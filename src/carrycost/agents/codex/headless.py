@@ -9,8 +9,17 @@ import msgspec
 from carrycost.agents.codex import AGENT
 from carrycost.agents.controls import Setting, nested, toml_line
 from carrycost.agents.headless import BrokenRun, Ending, Headless, Launch, Offline
+from carrycost.files.json_edit import table_in
 
 _FULL_WINDOW = "context window"  # the one failure of a turn that the work itself causes
+
+
+class _Place(msgspec.Struct):
+    cwd: str
+
+
+class _Opening(msgspec.Struct):
+    payload: _Place
 
 
 def _launch(settings: Sequence[Setting], project: Path, folder: Path) -> Launch:
@@ -44,7 +53,7 @@ def _offline(url: str, home: Path) -> Offline:
 def _fault(ending: Ending) -> BrokenRun | None:
     last = [{}, *ending.events()][-1]
     if last.get("type") in ("turn.failed", "error"):  # the latter, while it tries again
-        message = str(last.get("error", last).get("message"))
+        message = str((table_in(last, "error") or last).get("message") or ending.complaint())
         return None if _FULL_WINDOW in message else BrokenRun(message)
     return BrokenRun(ending.complaint()) if ending.code else None
 
@@ -54,7 +63,7 @@ def _logs(project: Path, began: float) -> list[Path]:
     found = []
     for place in AGENT.usual_places():
         for path in Path(place).rglob("rollout-*.jsonl"):
-            with suppress(OSError, msgspec.DecodeError, KeyError):  # another run's, half written
+            with suppress(OSError, ValueError, RecursionError):  # another run's, half written
                 if path.stat().st_mtime >= int(began) and project.samefile(_folder_of(path)):
                     found.append(path)
     return found
@@ -62,7 +71,7 @@ def _logs(project: Path, began: float) -> list[Path]:
 
 def _folder_of(log: Path) -> str:
     with log.open("rb") as file:
-        return str(msgspec.json.decode(file.readline(), type=dict)["payload"]["cwd"])
+        return msgspec.json.decode(file.readline(), type=_Opening).payload.cwd
 
 
 HEADLESS = Headless(

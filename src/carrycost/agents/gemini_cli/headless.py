@@ -7,16 +7,31 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from carrycost.agents.controls import Setting, nested
 from carrycost.agents.gemini_cli import AGENT
 from carrycost.agents.headless import BrokenRun, Ending, Headless, Launch, Offline
+from carrycost.agents.values import Total
 from carrycost.files.atomic import write_file
 from carrycost.files.change import read_file
-from carrycost.files.json_edit import loads
+from carrycost.files.json_edit import loads, table_in
 from carrycost.model.usage import Usage
 
 _OUT_OF_TURNS = 53  # an exit status
 _RETRY = re.compile(r"^Attempt \d+ failed.*", re.MULTILINE)
+
+
+class _Counts(msgspec.Struct):
+    """Each holds the one before it."""
+
+    cached: Total
+    input_tokens: Total
+    total_tokens: Total
+
+    def __post_init__(self) -> None:
+        if not self.cached <= self.input_tokens <= self.total_tokens:
+            raise ValueError("the counts contradict each other")
 
 
 def _launch(settings: Sequence[Setting], project: Path, folder: Path) -> Launch:
@@ -55,14 +70,14 @@ def _fault(ending: Ending) -> BrokenRun | None:
         return BrokenRun(retries[-1]) if is_waiting and retries else None
     if ending.code in (0, _OUT_OF_TURNS):
         return None
-    return BrokenRun(str(last.get("error", {}).get("message") or ending.complaint()))
+    return BrokenRun(str(table_in(last, "error").get("message") or ending.complaint()))
 
 
 def _logs(project: Path, began: float) -> list[Path]:
     found = []
     for place in AGENT.usual_places():
         for mark in Path(place).glob("*/.project_root"):
-            with suppress(OSError):  # a project that is gone
+            with suppress(OSError, ValueError):  # a project that is gone, or a damaged mark
                 if project.samefile(os.fsdecode(mark.read_bytes().strip())):
                     found.append(mark.parent)
     return found
@@ -70,12 +85,16 @@ def _logs(project: Path, began: float) -> list[Path]:
 
 def _totals(ending: Ending) -> dict[str, Usage]:
     """Routing and compaction calls are counted only here. The total has the thoughts too."""
-    models = [{}, *ending.events()][-1].get("stats", {}).get("models", {})
+    stats = table_in([{}, *ending.events()][-1], "stats")
+    try:
+        models = msgspec.convert(table_in(stats, "models"), dict[str, _Counts])
+    except msgspec.ValidationError:
+        return {}  # the run keeps its warning that calls went unlogged
     return {
         model: Usage(
-            uncached_input=counts["input_tokens"] - counts["cached"],
-            cache_read=counts["cached"],
-            output=counts["total_tokens"] - counts["input_tokens"],
+            uncached_input=counts.input_tokens - counts.cached,
+            cache_read=counts.cached,
+            output=counts.total_tokens - counts.input_tokens,
         )
         for model, counts in models.items()
     }
