@@ -12,6 +12,9 @@ from pathlib import Path
 
 import atheris
 
+# With these and an empty PATH, no target finds an installed client or an administrator's settings.
+_MANAGED_SETTINGS = ("CLAUDE_CODE_MANAGED_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_SETTINGS_PATH")
+
 
 def main():
     with tempfile.TemporaryDirectory() as scratch:
@@ -27,6 +30,7 @@ def main():
         parser.add_argument("--seconds", type=int, default=60, help="for each target")
         flags = parser.parse_args()
         run_the_tests_once()
+        os.environ.update(PATH="", **dict.fromkeys(_MANAGED_SETTINGS, str(home / "managed")))
         names = TARGETS if "all" in flags.names else flags.names
         passed = [_fuzz(name, TARGETS[name], flags.seconds, Path(scratch)) for name in names]
     sys.exit(not all(passed))

@@ -4,31 +4,40 @@ import ast
 import json
 import subprocess
 import sys
+import tempfile
+import time
 from functools import cache
 from pathlib import Path
 
+import tomlkit
+
+from carrycost.agents.controls import Setting, nested
 from carrycost.history.discovery import discover
+from carrycost.history.exports.schema import VERSION as EXPORT_VERSION
+from carrycost.replace.hook.settings_file import HookedClient
 from fuzz import cases
+from fuzz.calls import GOOD_LOG
 from tests.support import bulk_samples, conversations
 from tests.support.apps import APIS, Chat
 from tests.support.claude_log import table
+from tests.support.pages import FORMATS, REPOSITORY
 from tests.support.provider import Provider, Reply
 from tests.support.tool_sets import choice, tool
 
-REPOSITORY = Path(__file__).resolve().parent.parent
 WORK = REPOSITORY / ".fuzz"
-FORMATS = REPOSITORY / "tests" / "formats"
 _WRITTEN = WORK / "written"
-_WRITERS = ("agents", "tasks", "pricing", "settings", "integrations/test_log.py")
+_WRITERS = ("agents", "bills", "tasks", "pricing", "settings", "integrations/test_log.py")
 
 
 def run_the_tests_once():
     """They write every oddity that the parsers know of, each in a home of its own."""
     if not _WRITTEN.exists():
-        WORK.mkdir(exist_ok=True)
         tests = [f"tests/{name}" for name in _WRITERS]
-        command = [sys.executable, "-m", "pytest", "-q", "--basetemp", _WRITTEN, *tests]
-        subprocess.run(command, cwd=REPOSITORY, check=False)
+        with tempfile.TemporaryDirectory() as outside:  # in here, each home would be a checkout
+            command = [sys.executable, "-m", "pytest", "-q", "--basetemp", outside, *tests]
+            subprocess.run(command, cwd=REPOSITORY, check=False)
+            for home in Path(outside).glob("home[0-9]*"):
+                cases.save(cases.load(home), _WRITTEN / home.name)
 
 
 @cache
@@ -162,10 +171,105 @@ def hook_payloads():
 
 
 def client_settings():
-    from carrycost.replace.hook.settings_file import HookedClient
-
+    client = HookedClient.of("claude-code")
     theirs = {"matcher": "Edit", "hooks": [{"type": "command", "command": "lint"}]}
-    ours = HookedClient.of("claude-code").group("carrycost")
+    ours = client.group(client.command("carrycost"))
     documents = [{}, {"hooks": {}}, {"a": [1], "hooks": {"PostToolUse": [theirs, ours, theirs]}}]
     plain = [json.dumps(one, indent=indent) for one in documents for indent in (None, 2)]
     return texts(plain + [text.replace("\n", " // a\r\n/* b */") for text in plain])
+
+
+_OWN_SETTINGS = {
+    "claude-code": {
+        "model": "claude-sonnet-4-6",
+        "autoCompactWindow": 150_000,
+        "promptCacheTtl": "5m",
+        "env": {"CLAUDE_CODE_USE_BEDROCK": "0", "ANTHROPIC_MODEL": "sonnet"},
+        "permissions": {"allow": ["mcp__jira__find"], "deny": ["Read(.env)"]},
+        "deniedMcpServers": [{"serverName": "wiki"}],
+        "hooks": {"Stop": [{"hooks": [{"type": "mcp_tool", "server": "a", "tool": "b"}]}]},
+    },
+    "codex": {
+        "profile": "work",
+        "model_auto_compact_token_limit": 900_000,
+        "profiles": {"work": {"model": "gpt-5"}},
+        "mcp_servers": {"jira": {"command": "jira", "enabled": True}},
+        "projects": {"/shop": {"trust_level": "trusted"}},
+    },
+    "gemini-cli": {
+        "model": {"name": "gemini-2.5-pro", "compressionThreshold": 0.9},
+        "tools": {"exclude": ["web_fetch"]},
+        "mcp": {"excluded": []},
+        "modelConfigs": {"customOverrides": [{"match": {"model": "a"}}]},
+    },
+}
+
+
+def own_settings(agent):
+    write = tomlkit.dumps if agent == "codex" else json.dumps
+    return texts([write({}), write(_OWN_SETTINGS[agent])])
+
+
+def status_payloads():
+    with tempfile.TemporaryDirectory() as folder:
+        log = str(GOOD_LOG.save(folder).relative_to(folder))
+    window = {"used_percentage": 24.5, "resets_at": int(time.time()) + 3600}
+    limits = {"five_hour": window, "seven_day": window}
+    paid = {"cwd": ".", "cost": {"total_cost_usd": 1.5}, "rate_limits": limits}
+    return texts({"transcript_path": path, **paid} for path in (log, "new.jsonl"))
+
+
+def client_output():
+    counts = {"total_tokens": 120, "input_tokens": 100, "cached": 50}
+    events = [
+        {"type": "result", "terminal_reason": "api_error", "result": "401"},
+        {"type": "system", "subtype": "api_retry", "error_status": 529, "error": "overloaded"},
+        {"type": "turn.failed", "error": {"message": "context window"}},
+        {"type": "session_meta", "payload": {"cwd": "."}},
+        {"type": "result", "error": {"message": "no"}, "stats": {"models": {"a": counts}}},
+    ]
+    return texts([*events, "Attempt 1 failed with status 429\n", "."])
+
+
+def mcp_messages():
+    rows = [{"id": number, "total": number + 0.10} for number in range(400)]
+    listed = {"tools": [tool("rows", "List the orders.") | {"outputSchema": {"type": "object"}}]}
+    text = [{"type": "text", "text": json.dumps({"rows": rows})}]
+    answer = {"content": text, "structuredContent": {"rows": rows}}
+    messages = [
+        {"method": "tools/list", "params": {"clientInfo": {"name": "codex"}}, "result": listed},
+        {"method": "tools/call", "params": {"name": "rows", "arguments": {}}, "result": answer},
+    ]
+    return texts(["".join(json.dumps(message) + "\n" for message in messages)])
+
+
+def samples(pattern):
+    """Return each such folder of the stored formats."""
+    return [cases.load(folder) for folder in sorted(FORMATS.glob(pattern))]
+
+
+def journals():
+    """The sample as it is, and with its settings file in place, so that edits are worked out."""
+    journal = json.loads((FORMATS / "changes-v1.json").read_bytes())
+    found, settings = texts([journal], "changes.json"), []
+    for change in journal["changes"]:
+        change["time"], change["files"][0]["path"] = 1, "settings.json"
+        settings += (Setting(one["keys"], one["new"]) for one in change["files"][0]["settings"])
+    in_place = texts([journal], "changes.json")[0] | texts([nested(settings)], "settings.json")[0]
+    return [*found, in_place]
+
+
+def export_rows():
+    import duckdb
+
+    sample = FORMATS / f"export-v{EXPORT_VERSION}.parquet"
+    with duckdb.connect() as database:
+        rows = database.execute("SELECT to_json(one) FROM read_parquet(?) one", [str(sample)])
+        return texts(["".join(f"{row}\n" for (row,) in rows.fetchall())], "rows.jsonl")
+
+
+def checkouts():
+    config = b'[core]\n\tbare = false\n[remote "origin"]\n\turl = git@example.com:a/shop.git\n'
+    link = {"shop/.git": b"gitdir: ../a/.git/worktrees/shop\n"}
+    worktree = link | {"a/.git/worktrees/shop/commondir": b"../..\n", "a/.git/config": config}
+    return [{"shop/.git/config": config}, worktree]

@@ -3,46 +3,42 @@
 A check runs in an empty folder that holds the case, and gets the files' contents too.
 """
 
-import io
 import json
+import os
 from collections.abc import Callable
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
-from random import Random
 from typing import NamedTuple
-from zlib import crc32
 
-from carrycost.advice.changes.edit import restored, with_settings, without_settings
-from carrycost.agents.controls import Setting
 from carrycost.agents.reader import ReadOptions
-from carrycost.agents.registry import AGENTS, hooked_agents
+from carrycost.agents.registry import AGENTS
 from carrycost.agents.signature import call_signature
 from carrycost.attribution.sizing import size_session
-from carrycost.cli.root import root
+from carrycost.budget import FetchTool
 from carrycost.content.shape import judge
+from carrycost.content.since_until import parse_period, time_zone
 from carrycost.digest import Query, digest
 from carrycost.errors import InputError
+from carrycost.files.git import repository_name
 from carrycost.history.discovery import discover
 from carrycost.history.entry import read_entries
-from carrycost.history.limits import limits_file
+from carrycost.history.projects import find_repository
 from carrycost.live.alerts import alert
-from carrycost.live.statusline import statusline
-from carrycost.live.text import status_line
-from carrycost.replace.hook.run import run_hook
-from carrycost.replace.hook.settings_file import HookedClient, SettingsFile
 from carrycost.replace.rule import block as rule_block
-from carrycost.settings.home import private_folder
 from carrycost.settings.hook import hook_settings
 from carrycost.tools.auditing.sources import Sources
 from carrycost.trials.plan import read_plan
+from carrycost.trials.suites import tests_named
 from carrycost.wire.stream import StreamMeter
 from carrycost.wire.usage import FORMATS, usage_of
-from fuzz import seeds
+from fuzz import clients, seeds, stored
+from fuzz.calls import GOOD_LOG, chance_of, command, either_format, json_of, text_of
 from tests.support.agents.plain import MAPPING, OwnLog
 from tests.support.agents.story import SHELL, compact
-from tests.support.claude_log import ClaudeLog, table
+from tests.support.apps import Chat
+from tests.support.claude_log import table
 
 _AFTER_PROFILE = (
     "profile . --by tool", "usage . --misses", "usage .", "doctor {file}", "export . -o ../team",
@@ -50,9 +46,16 @@ _AFTER_PROFILE = (
     "tasks report . --by session", "report . -o ../report.html", "tools audit .", "limits . --all",
 )  # fmt: skip
 _VERDICTS = ("task,accepted,label\ns1,yes,a\ns2,no,\n", '{"task": "s1", "accepted": true}\n')
+_PERIODS = (
+    "2026-12",
+    "2026-12-03T10:00+09:00",
+    "Dec 3 2026",
+    "7d",
+    "5h",
+    "today",
+)
 _OWN_LOG = OwnLog().user().step(1000, call=SHELL, result="a").step(1100, read=1000)
 _OWN_FILES = {"log.jsonl": "".join(compact(one) + "\n" for one in _OWN_LOG.records).encode()}
-_CLAUDE_LOG = ClaudeLog().user().tool("Bash", {"command": "ls"}, table(), write=9).ask(write=2000)
 
 
 class Target(NamedTuple):
@@ -60,32 +63,9 @@ class Target(NamedTuple):
     check: Callable[[dict[str, bytes]], None]
 
 
-def command(*words):
-    """Run the command line in this process. Return what it printed, or None if it refused."""
-    stdout, stderr = (io.TextIOWrapper(io.BytesIO(), "utf-8", "replace") for _ in range(2))
-    with redirect_stdout(stdout), redirect_stderr(stderr):
-        status = root.main([str(word) for word in words], standalone_mode=False)
-    stdout.seek(0)
-    printed = stdout.read()
-    assert "\x1b" not in printed, "a control character of the input reached the terminal"
-    return None if status == 2 else printed
-
-
-def _chance(files):
-    return Random(crc32(b"".join(files.values())))
-
-
-def _text(files):
-    return next(iter(files.values())).decode("utf-8", "replace")
-
-
-def _either_format(files):
-    return _chance(files).choice(([], ["--json"]))
-
-
 def logs(files, mapping=MAPPING):
     """Reading and sizing are quick, so every case gets them, and some get whole commands."""
-    mapping, chance = str(mapping) * ("log.jsonl" in files), _chance(files)
+    mapping, chance = str(mapping) * ("log.jsonl" in files), chance_of(files)
     found = discover(["."], mapped=bool(mapping))
     for entry in read_entries(found.files, ReadOptions(mapping=mapping)):
         assert not isinstance(entry, str), f"one value cost the whole log: {entry}"
@@ -106,24 +86,24 @@ def _commands(files, flags, chance):
         assert all(source["tokens"] >= 0 for source in profile["sources"]), "a negative size"
     file = chance.choice([name for name in files if not name.endswith(".schema")])
     words = [word.format(file=file) for word in chance.choice(_AFTER_PROFILE).split()]
-    command(*words, *flags, *_either_format(files))
+    command(*words, *flags, *either_format(files))
 
 
 def signature(files):
     for key in ("command", "file_path", "url", "input", "query"):
-        call_signature({key: _text(files)})
+        call_signature({key: text_of(files)})
 
 
 def summary(files):
-    text = _text(files)
-    result = digest(text, min_chars=0, max_chars=_chance(files).choice((1000, 6000)))
+    text = text_of(files)
+    result = digest(text, min_chars=0, max_chars=chance_of(files).choice((1000, 6000)))
     assert len(result.text) <= len(text), "the digest is longer than its input"
     assert 0 <= result.shown <= result.total or not result.changed
     result.text.encode()
 
 
 def drill_down(files):
-    text, chance = _text(files), _chance(files)
+    text, chance = text_of(files), chance_of(files)
     names = [field.name for field in digest(text, min_chars=0).fields] or ["id"]
     one, other = chance.choice(names), chance.choice(names)
     value = chance.choice(text.replace(",", " ").split() or [""])[:100]
@@ -138,12 +118,12 @@ def drill_down(files):
 
 def ledger(files):
     path = next(iter(files)) if len(files) == 1 else "."
-    if command("tasks", "report", path, *_either_format(files)) and _chance(files).random() < 0.1:
+    if command("tasks", "report", path, *either_format(files)) and chance_of(files).random() < 0.1:
         command("tasks", "compare", path, path)
 
 
 def bill(files):
-    if printed := command("reconcile", *files, _CLAUDE_LOG.save("logs"), "--no-store", "--json"):
+    if printed := command("reconcile", *files, GOOD_LOG.save("logs"), "--no-store", "--json"):
         result = json.loads(printed)
         gap = sum(Fraction(row["difference"]) for row in result["rows"])
         assert gap == Fraction(result["difference"]), "the rows miss the difference"
@@ -151,7 +131,7 @@ def bill(files):
 
 
 def usage(files):
-    lines, chance = files["input"].splitlines(), _chance(files)
+    lines, chance = files["input"].splitlines(), chance_of(files)
     stream = b"".join(b"data: " + line + b"\r\n\r\n" for line in lines)
     for format in FORMATS:
         meter, step = StreamMeter(format), chance.randint(50, 5000)
@@ -160,19 +140,30 @@ def usage(files):
         with suppress(InputError):
             meter.result()
         for line in lines:
-            if (response := _json(line)) is not None:
+            if (response := json_of(line)) is not None:
                 with suppress(InputError):
                     assert (found := usage_of(response, format)) is None or found.prompt >= 0
 
 
-def _json(data):
-    with suppress(ValueError, RecursionError):
-        return json.loads(data)
-
-
 def with_log(*words):
     """Return a check that runs a command on a good log, with the case's file as the last word."""
-    return lambda files: command(*words, *files, _CLAUDE_LOG.save("logs"), "--no-store")
+    return lambda files: command(*words, *files, GOOD_LOG.save("logs"), "--no-store")
+
+
+def period(files):
+    for zone in (None, time_zone("Pacific/Kiritimati")):
+        parse_period(text_of(files), "--since", zone)
+
+
+def checkout(files):
+    """A repository's own files, by which its sessions are named."""
+    find_repository(os.path.abspath("shop"), text_of(files))
+    repository_name(os.path.abspath("shop"))
+
+
+def fetch(files):
+    messages = Chat("anthropic").say("hi").messages
+    assert FetchTool("anthropic")(messages, text_of(files))
 
 
 def settings(files):
@@ -180,9 +171,10 @@ def settings(files):
         file.writelines(files.values())
     with open("orders.csv", "w") as file:
         file.write(table())
-    command("tasks", "report", _CLAUDE_LOG.save("logs"))
+    command("tasks", "report", GOOD_LOG.save("logs"))
     command("digest", "orders.csv")
     hook_settings()
+    json.dumps(alert({"transcript_path": str(GOOD_LOG.save("logs"))}))
 
 
 def policy(files):
@@ -192,67 +184,18 @@ def policy(files):
 
 def trial_plan(files):
     """Reading alone, since running a plan would run its commands."""
-    read_plan(*files, [])
+    for task in read_plan(*files, []).tasks:
+        tests_named(task.check)
 
 
 def tools(files):
-    command("tools", "audit", "tools.json", *_either_format(files))
-    budget = _chance(files).choice(([], ["--budget", 50]))
+    command("tools", "audit", "tools.json", *either_format(files))
+    budget = chance_of(files).choice(([], ["--budget", 50]))
     command("tools", "trim", "tools.json", "-o", "out.json", "--calls", "calls", *budget)
 
 
-def hook(files):
-    for agent in hooked_agents():
-        if reply := run_hook(agent, files["input"]):
-            json.loads(reply)
-
-
-def live(files):
-    """A log that grows by halves, under the status line and the prompt hook."""
-    data = b"".join(files.values())
-    for end in (len(data) // 2, len(data)):
-        with open("live.jsonl", "wb") as file:
-            file.write(data[:end])
-        status_line(statusline("live.jsonl"))
-        json.dumps(alert({"transcript_path": "live.jsonl"}))
-
-
-def recorded_limits(files):
-    private_folder()
-    with open(limits_file(), "wb") as file:
-        file.writelines(files.values())
-    command("limits", "--all")
-
-
-def settings_editor(files):
-    client = HookedClient.of("claude-code")
-    before = SettingsFile(client, "settings.json", _text(files))
-    try:
-        clean = before.without_ours()
-        text, inserted = clean.with_group(client.group("carrycost"))
-        installed = SettingsFile(client, "settings.json", text)
-        assert len(installed.commands()) == 1
-        assert installed.without_ours(inserted).text == clean.text, "uninstall left a change"
-        assert not installed.without_ours().commands()
-    except InputError as error:
-        assert "deeply" in str(error), "an edit broke the file"  # noqa: PT017
-
-
-def applied_settings(path, files):
-    settings = [Setting(("a", "b"), ["c"], adds=True), Setting(("limit",), 5)]
-    text, edit = with_settings(path, before := _text(files), settings)
-    assert restored(edit, text) == before, "undo left a change"
-    without_settings(edit, text, [])
-
-
-def journal(files):
-    with open(f"{private_folder()}/changes.json", "wb") as file:
-        file.writelines(files.values())
-    command("undo", "--dry-run")
-
-
 def rule(files):
-    rule_block.find_rule(text := _text(files), "AGENTS.md")
+    rule_block.find_rule(text := text_of(files), "AGENTS.md")
     figures = rule_block.RuleFigures(1000, 10)
     once = rule_block.with_block(text, "AGENTS.md", figures)
     assert rule_block.find_block(once, "AGENTS.md").figures == figures
@@ -273,7 +216,7 @@ TARGETS = {
     "mapped": Target(_mapped, logs),
     "mapping": Target(_mappings, partial(logs, mapping="mapping.toml")),
     "signature": Target(seeds.commands, signature),
-    "shape": Target(seeds.bulk, lambda files: judge(_text(files), 0)),
+    "shape": Target(seeds.bulk, lambda files: judge(text_of(files), 0)),
     "digest": Target(seeds.bulk, summary),
     "drill-down": Target(seeds.bulk, drill_down),
     "ledger-json": Target(partial(seeds.written, "ledger*.json"), ledger),
@@ -293,14 +236,31 @@ TARGETS = {
     "tools": Target(seeds.tool_sets, tools),
     "mcp-config": Target(seeds.mcp_configs, lambda files: Sources().add_config(*files)),
     "request": Target(seeds.requests, lambda files: command("budget", "check", *files)),
-    "hook": Target(seeds.hook_payloads, hook),
-    "live": Target(lambda: seeds.logs("claude-code") + seeds.logs("codex"), live),
-    "limits": Target(partial(seeds.written, "limits*.jsonl"), recorded_limits),
-    "settings-editor": Target(seeds.client_settings, settings_editor),
-    "apply-json": Target(seeds.client_settings, partial(applied_settings, "settings.json")),
+    "hook": Target(seeds.hook_payloads, clients.hook),
+    "live": Target(lambda: seeds.logs("claude-code") + seeds.logs("codex"), clients.live),
+    "limits": Target(partial(seeds.written, "limits*.jsonl"), stored.limits),
+    "settings-editor": Target(seeds.client_settings, clients.settings_editor),
+    "apply-json": Target(seeds.client_settings, partial(clients.applied_settings, "settings.json")),
     "apply-toml": Target(
-        partial(seeds.written, "settings-*"), partial(applied_settings, "config.toml")
+        partial(seeds.written, "settings-*"), partial(clients.applied_settings, "config.toml")
     ),
-    "journal": Target(partial(seeds.written, "changes-*"), journal),
+    **{
+        f"{agent}-settings": Target(
+            partial(seeds.own_settings, agent), partial(clients.own_settings, agent)
+        )
+        for agent in clients.HEADLESS
+    },
+    "status-payload": Target(seeds.status_payloads, clients.status_payload),
+    "alert-payload": Target(seeds.status_payloads, clients.alert_payload),
+    "client-output": Target(seeds.client_output, clients.output),
+    "proxy": Target(seeds.mcp_messages, clients.proxied),
+    "journal": Target(seeds.journals, stored.journal),
+    "hook-records": Target(partial(seeds.samples, "hook-v*"), stored.hook_records),
+    "trial-state": Target(partial(seeds.samples, "trial-v*"), stored.trial_state),
+    "export": Target(seeds.export_rows, stored.export),
+    "kept": Target(lambda: seeds.texts(["Any text picks the damage."]), stored.kept),
+    "period": Target(lambda: seeds.texts(_PERIODS), period),
+    "checkout": Target(seeds.checkouts, checkout),
+    "fetch": Target(lambda: seeds.texts([{"id": "a1b2", "offset": 5}]), fetch),
     "rule": Target(partial(seeds.written, "rule-*"), rule),
 }
