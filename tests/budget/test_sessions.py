@@ -12,16 +12,18 @@ import pytest
 
 from carrycost import InputError, Usage
 from carrycost.budget import Budget, BudgetError, BudgetWarning, Policy, fit
+from carrycost.budget.cache.records import Account, CacheRecords, Feature, SeenPrefix
 from carrycost.budget.call import BudgetedCall
 from carrycost.budget.conversation import Conversation
+from carrycost.budget.state import BudgetState
 from carrycost.integrations.exchange import Exchange, Setup
 from carrycost.wire.binding import Binding
 from carrycost.wire.fields import Billed
 from carrycost.wire.forms import FORMS
 from carrycost.wire.usage import read_response
-from tests.conftest import REPOSITORY
 from tests.support import conversations
 from tests.support.apps import APIS, Chat, words
+from tests.support.pages import FORMATS
 from tests.support.provider import Provider, Reply
 from tests.support.provider_rules import Refused
 
@@ -315,7 +317,7 @@ def test_redis_does_too_and_its_keys_expire(home):
 
 
 def test_first_state_format_is_still_understood():
-    sample = json.loads((REPOSITORY / "tests" / "formats" / "budget-state-v1.json").read_text())
+    sample = json.loads((FORMATS / "budget-state-v1.json").read_text())
     fits, state = [], {key: json.dumps(value).encode() for key, value in sample.items()}
     budget = Budget(POLICY, state=state, freeze_tools=True, on_fit=fits.append)
     chat = Chat("anthropic", tools=("other",)).say("Hello")
@@ -325,6 +327,16 @@ def test_first_state_format_is_still_understood():
     with pytest.warns(BudgetWarning, match="frozen; the first were sent"):
         BudgetedCall(budget, conversation, binding=Binding("named since"))
     assert names(fits[0].request) == ["search"]
+
+
+def test_what_the_first_state_format_has_learnt_of_prefixes_is_still_understood():
+    sample = json.loads((FORMATS / "budget-state-v1-prefixes.json").read_text())
+    records = CacheRecords(BudgetState({key: json.dumps(one) for key, one in sample.items()}))
+
+    prefix = records.get(SeenPrefix, 5268910847347905590)
+    assert (prefix.role, prefix.weight, prefix.ttl) == ("tools", 410, 300_000)
+    assert records.get(Feature, prefix.feature).tallies["tools0"].returned == [430, 430]
+    assert records.get(Account, prefix.feature).bare == 6603.65
 
 
 def test_store_that_is_down_costs_no_answer():

@@ -293,14 +293,14 @@ def test_bad_flags_write_nothing(cli, flags, message):
 @pytest.mark.parametrize(
     ("name", "count", "cost"),
     [
-        ("v1", 2, "0.0084"),
-        ("v1-arguments", 6, "0.02625"),
-        ("v2", 6, "0.02625"),
-        ("v3", 6, "0.02625"),
+        ("export-v1.parquet", 2, "0.0084"),
+        ("export-v1-arguments.parquet", 6, "0.02625"),
+        ("export-v2.parquet", 6, "0.02625"),
+        ("export-v3.parquet", 6, "0.02625"),
     ],
 )
 def test_every_format_keeps_opening(name, count, cost):
-    sample = FORMATS / f"export-{name}.parquet"
+    sample = FORMATS / name
     assert (by_person(sample), str(carrycost.profile(sample).totals.cost)) == ({"ci": count}, cost)
 
 

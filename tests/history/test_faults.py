@@ -213,11 +213,15 @@ def test_a_store_from_a_newer_version_is_refused_untouched(history, cli, command
 
 @pytest.mark.parametrize(
     ("name", "count", "cost"),
-    [("v1", 2, "0.0084"), ("v1-arguments", 6, "0.02625"), ("v2", 6, "0.02625")],
+    [
+        ("store-v1.sqlite", 2, "0.0084"),
+        ("store-v1-arguments.sqlite", 6, "0.02625"),
+        ("store-v2.sqlite", 6, "0.02625"),
+    ],
 )
 def test_every_format_keeps_opening(name, count, cost):
     store_file().parent.mkdir()
-    shutil.copy(FORMATS / f"store-{name}.sqlite", store_file())
+    shutil.copy(FORMATS / name, store_file())
     totals = carrycost.profile().totals
     assert (totals.requests, totals.cache_write, str(totals.cost)) == (count, 1000 * count, cost)
     assert (store_status().version, is_sound()) == (2, True)

@@ -10,6 +10,7 @@ from carrycost.content.weight import weigh
 from carrycost.replace.hook.run import run_hook
 from tests.support.claude_log import prose
 from tests.support.compactions import Compaction
+from tests.support.pages import FORMATS
 
 LONG = prose(1000)
 IMAGE = {"type": "image", "source": {"type": "base64", "data": "AAAA"}}
@@ -39,6 +40,15 @@ def test_old_result_is_saved_whole_and_its_stub_names_the_file(talk):
     assert (saved.parent, saved.read_bytes()) == (talk.folder, text.encode())
     assert weigh(stub) == pytest.approx(STUB_WEIGHT, rel=0.4)
     assert rest[-1] == len(talk.rows) - 1
+
+
+def test_the_payload_of_the_first_plugin_is_still_answered(home):
+    (home / "s1.jsonl").touch()
+
+    reply = run_hook("claude-code", (FORMATS / "plugin-payload-v1.json").read_bytes())
+
+    cleared = [row for row in json.loads(reply)["rows"] if isinstance(row, dict)]
+    assert len(cleared) == len(list(home.glob("s1/tool-results/*"))) == 9  # all but the newest
 
 
 def test_thinking_stays_for_a_model_that_accepts_it(talk):
