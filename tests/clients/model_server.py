@@ -6,8 +6,9 @@ It is also each client's HTTP proxy, and refuses and notes any request for anoth
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from os.path import commonprefix
 from urllib.parse import urlsplit
+
+from carrycost.files.settings_text import difference
 
 CHARS_PER_TOKEN = 3
 OUTPUT_TOKENS = 40
@@ -38,7 +39,7 @@ class ModelServer(ThreadingHTTPServer):
         self.requests += 1
         self.results = results
         prompt = "".join(json.dumps(_uncached(part)) for part in (fixed, *messages))
-        read = len(commonprefix([self.cached, prompt]))  # noqa: RUF071 (prompts, not paths)
+        read = difference(self.cached, prompt)[0]
         self.cached = prompt
         step = self.steps.pop(0) if self.steps else None
         call = step(results) if callable(step) else step

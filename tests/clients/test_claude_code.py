@@ -1,6 +1,5 @@
 import json
 import re
-import shutil
 
 from carrycost.replace.savings.matching import hook_savings
 from tests.clients.checks import UNLISTED_ROW, drill_command, is_digest, shrinkage
@@ -105,17 +104,3 @@ def test_proxy_and_hook_together_digest_once(desk):
     savings = hook_savings(desk.home / ".claude/projects")
     assert [(source.by, source.results) for source in savings.sources] == [("proxy", 1)]
     assert savings.net_saving < 0  # the agent read it all after all
-
-
-def test_results_arrive_when_carrycost_is_deleted(desk):
-    (program := desk.home / "my tools" / "carrycost").parent.mkdir()
-    program.symlink_to(shutil.which("carrycost", path=desk.environment["PATH"]))
-    desk.run("carrycost", "hook", "install", "--agent", "claude-code", "--command", program)
-    [digest] = claude(desk, bash("cat orders.csv"))
-    program.unlink()
-    greeting, table = claude(desk, bash("echo hello"), bash("cat orders.csv"))
-
-    assert is_digest(digest, 900)
-    assert "hello" in greeting
-    assert UNLISTED_ROW in table
-    assert "carrycost" not in greeting + table

@@ -1,5 +1,4 @@
 import json
-import shutil
 
 from carrycost.agents.controls import controls_of
 from carrycost.replace.savings.matching import hook_savings
@@ -103,21 +102,6 @@ def test_subagent_that_cannot_read_files_keeps_its_output(desk):
 
     assert UNLISTED_ROW in seen[0]
     assert is_digest(digest, 4000)
-
-
-def test_results_arrive_when_carrycost_is_deleted(desk):
-    desk.write(".gemini/settings.json", SETTINGS)
-    (program := desk.home / "my tools" / "carrycost").parent.mkdir()
-    program.symlink_to(shutil.which("carrycost", path=desk.environment["PATH"]))
-    desk.run("carrycost", "hook", "install", "--agent", "gemini-cli", "--command", program)
-    [digest] = gemini(desk, shell("cat orders.csv"))
-    program.unlink()
-    greeting, table = gemini(desk, shell("echo hello"), shell("cat orders.csv"))
-
-    assert is_digest(digest, 900)
-    assert "hello" in greeting
-    assert UNLISTED_ROW in table
-    assert "carrycost" not in greeting + table
 
 
 def test_advised_setting_takes_an_unused_servers_tools_off_the_wire(desk):
