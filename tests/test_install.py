@@ -1,14 +1,20 @@
 """The package installs outside the checkout, with its data files and without its extras."""
 
+import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 import venv
-import zipfile
+from functools import partial
 
 import pytest
 
 from tests.conftest import REPOSITORY
+from tests.support.changes import files_under, session
+from tests.support.compactions import Compaction
+from tests.support.pages import follow_the_loop
 
 _REAL_ENVIRONMENT = dict(os.environ)  # pip's own settings live in the real home
 
@@ -25,7 +31,6 @@ def pip(*arguments):
 def wheel(folder):
     pip("wheel", "--no-deps", "--wheel-dir", folder, REPOSITORY)
     (built,) = folder.glob("*.whl")
-    assert "carrycost/py.typed" in zipfile.ZipFile(built).namelist()
     return built
 
 
@@ -33,21 +38,70 @@ def git_url(folder):
     return f"git+{REPOSITORY.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_a_clean_install_runs_the_main_job(home, source):
-    def carrycost(*words):
-        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-        program = home / "env/bin/carrycost"
-        return subprocess.run([program, *words], capture_output=True, text=True, env=environment)
-
-    venv.create(home / "env", symlinks=True)
+@pytest.fixture(scope="module", params=[wheel, git_url])
+def environment(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    venv.create(folder / "env", symlinks=True)
     pinned = ["--constraint", REPOSITORY / "constraints.txt"]
-    pip("--python", home / "env/bin/python", "install", "--no-compile", *pinned, source(home))
+    pip("--python", folder / "env/bin/python", "install", *pinned, request.param(folder))
+    return folder / "env"
 
+
+def run(*command, status=0, input=""):
+    """With nothing on the PATH, `apply` starts no client."""
+    variables = os.environ | {"PATH": "", "PYTHONPATH": ""}
+    done = subprocess.run(command, input=input, capture_output=True, text=True, env=variables)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+@pytest.fixture
+def carrycost(environment):
+    return partial(run, environment / "bin/carrycost")
+
+
+def test_every_file_of_the_package_is_installed(environment):
+    def names(package):
+        found = (path for path in package.rglob("*") if "__pycache__" not in path.parts)
+        return {path.relative_to(package) for path in found if path.is_file()}
+
+    (installed,) = environment.glob("lib/*/site-packages/carrycost")
+    assert names(installed) == names(REPOSITORY / "src/carrycost")
+
+
+def test_without_logs_it_shows_the_demo_and_reports_on_it(carrycost, home):
     assert "[csv] Bash psql --csv orders" in carrycost().stdout
-    demo = home / ".carrycost/demo"
-    assert carrycost("--help").returncode == carrycost("report", demo).returncode == 0
-    refused = carrycost("export", demo, "-o", "team")
-    assert (refused.returncode, 'pip install ".[teams]"' in refused.stderr) == (2, True)
-    installed = {path.name.lower() for path in home.glob("env/lib/*/site-packages/*")}
+    carrycost("report", home / ".carrycost/demo", "-o", "report.html")
+    assert "psql --csv orders" in (home / "report.html").read_text("utf-8")
+
+
+def test_it_runs_the_loop(carrycost, home, monkeypatch):
+    def step(line):
+        return carrycost(*shlex.split(line, comments=True)[1:], status="# exits 1" in line).stdout
+
+    (home / "empty").mkdir()
+    monkeypatch.chdir(home / "empty")
+    follow_the_loop(step)
+
+
+def test_the_plugin_that_it_writes_starts_it_and_is_undone(carrycost, home):
+    log = session("long", pause=0).steps(150, 2000).save(home / "logs")
+    before = files_under(home)
+
+    carrycost("apply", "logs", "--only", "clear_results", "--yes")
+    (script,) = home.glob(".claude/skills/*/hooks/*.js")
+    program = json.loads(re.search(r"CARRYCOST = (.*);", script.read_text("utf-8"))[1])
+    carrycost("undo", "--yes")
+
+    assert files_under(home) == before
+    payload = json.dumps(Compaction(log).steps(30).payload)
+    assert (
+        "[Cleared;" in run(*program, "hook", "run", "--agent", "claude-code", input=payload).stdout
+    )
+
+
+def test_it_has_no_extra_and_names_the_one_that_a_command_lacks(carrycost, environment):
+    carrycost("demo", "-o", "demo")
+    assert 'pip install ".[teams]"' in carrycost("export", "demo", "-o", "team", status=2).stderr
+    installed = {path.name.lower() for path in environment.glob("lib/*/site-packages/*")}
     assert installed.isdisjoint({"anthropic", "openai", "duckdb", "distributed", "mcp", "numpy"})

@@ -7,6 +7,7 @@ import pytest
 
 from tests.conftest import REPOSITORY
 from tests.support.bulk_samples import delimited, orders
+from tests.support.pages import assert_shows, follow_the_loop
 
 
 def blocks(page, language):
@@ -20,12 +21,6 @@ def run(cli, line):
     return result.stdout
 
 
-def assert_shows(quoted, output):
-    for line in quoted.splitlines():
-        pattern = ".*".join(map(re.escape, line.split("…")))
-        assert re.search(f"^{pattern}$", output, re.MULTILINE), line
-
-
 @pytest.fixture
 def table(home):
     (home / "orders.csv").write_text(delimited(orders()))
@@ -35,10 +30,7 @@ def test_the_loop_runs_as_written(cli, home, monkeypatch):
     (home / "empty").mkdir()
     monkeypatch.setenv("PATH", "")  # so that `apply` starts no client
     monkeypatch.chdir(home / "empty")
-    steps = list(zip(blocks("loop.md", "sh"), blocks("loop.md", "text"), strict=True))
-    assert len(steps) == 9
-    for commands, quoted in steps:
-        assert_shows(quoted, "".join(run(cli, line) for line in commands.splitlines()))
+    follow_the_loop(lambda line: run(cli, line))
 
 
 def test_the_digest_page_shows_a_real_digest(cli, table):
