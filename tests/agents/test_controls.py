@@ -1,9 +1,12 @@
+import json
 import tomllib
 
 import pytest
 
-from carrycost.agents.controls import Setting, controls_of, nested, settings_text
+from carrycost.agents.controls import Setting, controls_of, settings_text
 from carrycost.agents.headless import Ending
+from carrycost.errors import InputError
+from tests.support.agents.story import write
 
 
 @pytest.mark.parametrize(
@@ -20,12 +23,29 @@ def test_no_control_for_what_must_stay_or_would_be_ignored(agent, lever, values)
     assert controls_of(agent).levers[lever](*values) is None
 
 
-def test_additions_join_a_list_and_leave_the_given_document_alone():
-    document = {"tools": {"exclude": ["a"], "core": 1}}
+def test_a_runs_additions_join_the_lists_of_the_projects_settings(home):
+    file = write(home / ".gemini/settings.json", '{"tools": {"exclude": ["a"], "core": 1}}')
     added = [Setting(("tools", "exclude"), [name], adds=True) for name in "bc"]
 
-    assert nested(added, document) == {"tools": {"exclude": ["a", "b", "c"], "core": 1}}
-    assert document["tools"]["exclude"] == ["a"]
+    controls_of("gemini-cli").headless.launch(added, home, home)
+
+    assert json.loads(file.read_text()) == {"tools": {"exclude": ["a", "b", "c"], "core": 1}}
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("{", "not JSON"),
+        ("[]", "an object"),
+        ('{"model": "a"}', "a table"),
+        ("[" * 500_000, "deep"),
+    ],
+    ids=range(4),
+)
+def test_a_projects_broken_settings_are_named_when_a_run_needs_them(home, text, fault):
+    write(home / ".gemini/settings.json", text)
+    with pytest.raises(InputError, match=f"settings.json.*{fault}"):
+        controls_of("gemini-cli").headless.launch([Setting(("model", "name"), "b")], home, home)
 
 
 def test_any_name_stays_one_key_in_toml():

@@ -134,11 +134,12 @@ def merged(settings: Iterable[Setting]) -> list[Setting]:
     by_keys: dict[tuple[str, ...], Setting] = {}
     for one in settings:
         before = by_keys[one.keys].value if one.keys in by_keys else None
-        by_keys[one.keys] = one._replace(value=_value_over(before, one))
+        by_keys[one.keys] = one._replace(value=value_over(before, one))
     return list(by_keys.values())
 
 
-def _value_over(before: object, setting: Setting) -> Any:
+def value_over(before: object, setting: Setting) -> Any:
+    """Return what a key holds once the setting is made."""
     if setting.adds and isinstance(before, list) and isinstance(setting.value, list):
         return before + setting.value
     return setting.value
@@ -157,15 +158,15 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def nested(settings: Iterable[Setting], document: dict[str, Any] | None = None) -> dict[str, Any]:
-    """Return the document of a settings file that has these settings too."""
-    top = deepcopy(document or {})
+def nested(settings: Iterable[Setting]) -> dict[str, Any]:
+    """Return the document of a settings file that has just these settings."""
+    top: dict[str, Any] = {}
     for setting in settings:
         *path, last = setting.keys
         table = top
         for key in path:
             table = table.setdefault(key, {})
-        table[last] = deepcopy(_value_over(table.get(last), setting))
+        table[last] = deepcopy(value_over(table.get(last), setting))
     return top
 
 

@@ -1,6 +1,5 @@
 """`gemini` with its input piped, which prints one JSON event a line and ends with a `result`."""
 
-import json
 import os
 import re
 from collections.abc import Sequence
@@ -9,13 +8,14 @@ from pathlib import Path
 
 import msgspec
 
-from carrycost.agents.controls import Setting, nested
+from carrycost.agents.controls import Setting, value_over
 from carrycost.agents.gemini_cli import AGENT
 from carrycost.agents.headless import BrokenRun, Ending, Headless, Launch, Offline
 from carrycost.agents.values import Total
 from carrycost.files.atomic import write_file
 from carrycost.files.change import read_file
-from carrycost.files.json_edit import loads, table_in
+from carrycost.files.json_edit import table_in
+from carrycost.files.settings_text import SettingsText
 from carrycost.model.usage import Usage
 
 _OUT_OF_TURNS = 53  # an exit status
@@ -38,9 +38,11 @@ def _launch(settings: Sequence[Setting], project: Path, folder: Path) -> Launch:
     """No flag takes settings, and the variable for a file would displace an administrator's."""
     if settings:
         file = project / AGENT.folder / "settings.json"
-        document = nested(settings, loads(read_file(file) or "{}"))
+        own = SettingsText(str(file), read_file(file) or "")
+        for setting in settings:
+            own = own.with_value(setting.keys, value_over(own.get(setting.keys), setting))
         file.unlink(missing_ok=True)  # it may be a link that leads out of the project
-        write_file(file, json.dumps(document, indent=2).encode(), sync=False)
+        write_file(file, own.text.encode("utf-8", "surrogateescape"), sync=False)
     return Launch(["--output-format", "stream-json"], {"GEMINI_CLI_TRUST_WORKSPACE": "true"})
 
 
