@@ -9,7 +9,7 @@ from tests.support.claude_log import ClaudeLog
 
 MEMORY_CAP = 600 * 2**20
 HUGE = 2**30 + 2**20  # past the largest limit; a sparse file, which takes no room on the disk
-_DEEP = "[" * 100_000 + "]" * 100_000
+_DEEP = "[" * 500_000 + "]" * 500_000  # from 3.14 on, Python goes as deep as the stack allows
 _DOTTED = "a." * 30_000 + "a = 1"  # tomllib alone would take gigabytes
 _LOG = ClaudeLog().user().ask(write=1000).text()
 _CLINE = '[{"ts":1,"type":"say","say":"api_req_started","text":"{}"}'

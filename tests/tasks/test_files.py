@@ -174,7 +174,8 @@ def test_every_bad_row_is_listed_by_the_spreadsheets_number():
     [
         ("a.json", "", "empty"),
         ("a.json", JSON[:200], "not valid JSON"),
-        ("a.json", '{"tasks": [],\n}', "line 2, column 1: not valid JSON: remove the comma"),
+        ("a.json", '{"tasks": [],\n}', "not valid JSON: remove the comma"),
+        ("a.json", '{"tasks": []\n]', "line 2, column 1: not valid JSON"),
         ("a.json", '{"tasks": ' + "[" * 100_000, "nested too deeply"),
         ("a.json", '{"tasks": 3}', "it must be a list"),
         ("a.json", '{\n"rows": []}', 'no "tasks"'),
@@ -202,7 +203,7 @@ def test_every_bad_row_is_listed_by_the_spreadsheets_number():
         ("a.jsonl", "{" + "\n" * 65_000 + '"x', "not valid JSON"),
         ("a.xlsx", "PK\x03\x04", "save the sheet as CSV"),
     ],
-    ids=range(29),
+    ids=range(30),
 )
 def test_a_broken_file_gets_one_message_with_the_cause(name, text, cause):
     (fault,) = faults(save(name, text))

@@ -236,6 +236,7 @@ def _not_json(error: Exception) -> str:
     before, after = error.doc[: error.pos].rstrip()[-1:], error.doc[error.pos : error.pos + 2]
     if after.startswith(("/", "`", "#")):
         return "not valid JSON: remove the comment or the code fence"
-    if before == "," and after.startswith(("}", "]")):
+    # From 3.13 on, Python names a trailing comma itself, and points at it.
+    if "trailing comma" in error.msg or (before == "," and after.startswith(("}", "]"))):
         return "not valid JSON: remove the comma after the last item"
     return f"not valid JSON: {error.msg.removesuffix(' at').lower()}"
