@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 @log_flags
 @json_option
 def command(logs: Logs, as_json: bool, **flags: Any) -> None:
-    """Check what the applied changes saved, and that a digest is finished.
+    """Check what applied changes saved, and that a digest is finished.
 
     Exits 1 if a change of `apply` lost money or did not take effect. With no such change, or with
     --source, --sample, --rules, a rule or a hook, it also exits 1 unless the source was listed by
