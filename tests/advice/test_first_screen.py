@@ -112,6 +112,6 @@ def test_stored_replay_is_redone_when_another_session_warmed_its_prefix(saved, m
 def test_repeat_does_not_try_the_digest_again(saved, monkeypatch):
     logs = saved(*history(early_table))
     first = carrycost.whatif(logs, digest="bulk", workers=1).saving
-    monkeypatch.setattr(digests.Digests, "_sizes", None)
+    monkeypatch.setattr(digests, "try_digests", None)
 
     assert carrycost.whatif(logs, digest="bulk", workers=1).saving == first > 0

@@ -13,10 +13,10 @@ from carrycost.advice.levers.drop_repeats import DropRepeats
 from carrycost.advice.levers.policy import BudgetPolicy
 from carrycost.advice.levers.steady_prefix import SteadyPrefix
 from carrycost.advice.levers.ttl import CacheTtl
+from carrycost.advice.replay.batch import narrowed
 from carrycost.advice.replay.effect import Case
 from carrycost.advice.replay.loop import Replay
 from carrycost.advice.replay.recording import Recording
-from carrycost.advice.replay.scenarios import narrowed
 from carrycost.advice.replay.shared_prefix import tally_prefixes
 from carrycost.advice.whatif import whatif
 from carrycost.attribution.misses.report import misses

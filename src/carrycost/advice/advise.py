@@ -13,7 +13,6 @@ from carrycost.advice.levers.successor_model import SuccessorModel
 from carrycost.advice.notes import notes, passing_mention
 from carrycost.advice.options import ChangeOptions, Keep, is_safe_setting
 from carrycost.advice.pace import Pace, pace_of
-from carrycost.advice.replay.scenarios import Replays
 from carrycost.advice.result import Advice, PassedOver, PersonalAdvice, Recommendation
 from carrycost.advice.search import Choice, Chosen, for_each_person, with_ranges
 from carrycost.advice.survey import AgentFacts
@@ -55,16 +54,18 @@ def recommended(
     options = ChangeOptions(history, any_saving=named, elsewhere=elsewhere)
     agents, meter, replays, floor = options.agents, options.meter, options.replays, options.floor
     allowed = options.allowed(keep)
-    chosen = with_ranges(options.best_of(allowed) if keep else options.best, replays)
-    mentioned: list[Choice] = []
-    if not (named or chosen.choices):  # on a lean history, a list price is only worth a note
-        mentioned = [one for one in chosen.apart if isinstance(one.candidate.lever, SuccessorModel)]
-        chosen = chosen._replace(apart=[one for one in chosen.apart if one not in mentioned])
     pace = pace_of(meter, agents.values(), history.selection, round(time.time() * 1000))
-    month, month_cost = chosen, meter.cost
-    if pace.month_start:
-        recent = Replays(history, replays.uses, pace.month_start)
-        month, month_cost = with_ranges(chosen, recent), recent.billed
+    with replays:
+        chosen = with_ranges(options.best_of(allowed) if keep else options.best, replays)
+        mentioned: list[Choice] = []
+        if not (named or chosen.choices):  # on a lean history, a list price is only worth a note
+            mentioned = [c for c in chosen.apart if isinstance(c.candidate.lever, SuccessorModel)]
+            chosen = chosen._replace(apart=[one for one in chosen.apart if one not in mentioned])
+        month, month_cost = chosen, meter.cost
+        if pace.month_start:
+            recent = replays.since(pace.month_start)
+            month, month_cost = with_ranges(chosen, recent), recent.billed
+        safe_saving = options.safe_saving(allowed)
 
     totals, rows = meter.totals(), [*chosen.choices, *chosen.apart]
     policies = (one for facts in agents.values() for one in BudgetPolicy.candidates(facts, floor))
@@ -78,7 +79,7 @@ def recommended(
         saving=dollars(chosen.saving),
         monthly_saving=pace.monthly(month.saving),
         saving_share=round(chosen.saving / meter.cost, 6) if meter.cost else None,
-        safe_saving=dollars(options.safe_saving(allowed)),
+        safe_saving=dollars(safe_saving),
         recommendations=[_with_plan_share(row, plans.get(row.agent)) for row in recommendations],
         people=list(_people(chosen, allowed, options)) if is_team else [],
         passed_over=list(_passed_over(chosen, month, agents, pace)),

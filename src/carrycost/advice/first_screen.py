@@ -47,12 +47,14 @@ def first_screen(paths: Paths = None, **options: Unpack[LogOptions]) -> FirstScr
         names = sorted(+costs, key=lambda name: (name == _REST, -costs[name]))
         groups = [(name, dollars(costs[name])) for name in names]
         found = ChangeOptions(history)
+        with found.replays:
+            best, safe_saving = found.best, found.safe_saving(found.allowed())
         return FirstScreen(
             profile_of(history, tally, top=0),
             groups,
-            [_offered(choice, found) for choice in found.best.choices],
-            [_offered(choice, found) for choice in found.best.apart],
-            dollars(found.safe_saving(found.allowed())),
+            [_offered(choice, found) for choice in best.choices],
+            [_offered(choice, found) for choice in best.apart],
+            dollars(safe_saving),
         )
 
 

@@ -1,7 +1,7 @@
 """The changes that a history suggests, and the best set of them."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 from carrycost.advice.levers import LEVERS
 from carrycost.advice.levers.lever import Candidate, Lever
@@ -12,18 +12,20 @@ from carrycost.agents.controls import Control
 from carrycost.attribution.ranking import MIN_SHARE
 from carrycost.history.history import History
 
-Keep = Callable[[Lever, Control], bool]
+# A control is worked out only when asked for, since a digest's control reads logs again.
+Keep = Callable[[Lever, Callable[[], Control]], bool]
 
 
-def is_safe_setting(lever: Lever, control: Control) -> bool:
+def is_safe_setting(lever: Lever, control: Callable[[], Control]) -> bool:
     """Say whether `apply` makes this change without being asked for it by name."""
-    return lever.is_safe and bool(control.settings)
+    return lever.is_safe and bool(control().settings)
 
 
 class ChangeOptions:
     """With `any_saving`, a change need not reach the usual share of the bill.
 
     Filters bound a saving, but a use in any session counts, and so does one `elsewhere`.
+    Search inside `with options.replays`, so that the replays are stored.
     """
 
     def __init__(
@@ -48,7 +50,6 @@ class ChangeOptions:
         self._new = [one for one in found if one not in self._in_effect]
 
     def control(self, candidate: Candidate) -> Control:
-        """It is worked out only when asked for, since a digest's control reads logs again."""
         if candidate not in self._controls:
             control = candidate.lever.control(self.agents[candidate.agent])
             assert control
@@ -60,7 +61,7 @@ class ChangeOptions:
         return has_own and bool(self.control(candidate).settings)
 
     def allowed(self, keep: Keep | None = None) -> list[Candidate]:
-        return [one for one in self._new if not keep or keep(one.lever, self.control(one))]
+        return [one for one in self._new if not keep or keep(one.lever, partial(self.control, one))]
 
     @cached_property
     def best(self) -> Chosen:

@@ -6,9 +6,10 @@ from heapq import merge
 from typing import NamedTuple
 
 from carrycost.advice.levers.lever import Candidate
+from carrycost.advice.replay.batch import Scenario
 from carrycost.advice.replay.effect import Case
 from carrycost.advice.replay.loop import ReplayOutcome
-from carrycost.advice.replay.scenarios import Replays, Scenario
+from carrycost.advice.replay.scenarios import Replays
 from carrycost.attribution.ranking import MIN_SHARE
 
 _MOST_CHOICES = 5  # for each agent, beside the small ones

@@ -7,10 +7,11 @@ from typing import Any
 
 from carrycost.advice.levers import LEVERS
 from carrycost.advice.levers.lever import Lever, as_money
+from carrycost.advice.replay.batch import BASELINE, Scenario
 from carrycost.advice.replay.effect import Case
 from carrycost.advice.replay.loop import ReplayOutcome
-from carrycost.advice.replay.scenarios import BASELINE, Replays, Scenario
-from carrycost.advice.replay.shared_prefix import PrefixTally, tally_prefixes
+from carrycost.advice.replay.scenarios import Replays
+from carrycost.advice.replay.shared_prefix import uses_of
 from carrycost.advice.result import Prediction
 from carrycost.attribution.profile import tally_of
 from carrycost.attribution.sources import Tally
@@ -46,12 +47,9 @@ def _show_levers_in_signature() -> None:
 
 
 def _predict(history: History, tally: Tally, levers: Sequence[Lever]) -> Prediction:
-    prefixes = PrefixTally()
-    for part in history.map(tally_prefixes, cache=True):
-        prefixes.merge(part)
     scenarios = [Scenario(tuple(levers), case) for case in Case]
-    results = Replays(history, prefixes.uses())
-    results.run(scenarios)
+    with Replays(history, uses_of(history)) as results:
+        results.run(scenarios)
     before, after = results.outcomes[BASELINE], results.outcomes[scenarios[Case.EXPECTED]]
     totals, saving = tally.meter.totals(), before.cost - after.cost
     low, high = results.saving_range([before.cost - results.outcomes[s].cost for s in scenarios])

@@ -16,6 +16,7 @@ from carrycost.model.session import Request
 
 # Smaller batches have more results to merge; larger ones take longer to redo when one log grows.
 _BATCH_BYTES = 2**19
+_PIECES = 8  # in a full batch
 
 
 class LargestCopy(NamedTuple):
@@ -56,7 +57,13 @@ def group_logs(entries: list[Entry], selection: Selection) -> list[list[OwnedLog
         copy = LargestCopy(entries[larger.entry], larger.session, larger.request)
         owned_logs[owner.entry].largest[owner.session, owner.request] = copy
     paying = [owned for owned in owned_logs if _may_pay(owned, selection)]
-    return sorted(_grouped(paying), key=lambda group: -sum(owned.entry.size for owned in group))
+    groups = _grouped(paying, _BATCH_BYTES)
+    return sorted(groups, key=lambda group: -sum(owned.entry.size for owned in group))
+
+
+def pieces_of(group: list[OwnedLog]) -> Iterator[list[OwnedLog]]:
+    """Halve a group further. A piece stays the same when its group is split in two."""
+    return _grouped(group, _BATCH_BYTES // _PIECES)
 
 
 def _may_pay(owned: OwnedLog, selection: Selection) -> bool:
@@ -66,7 +73,7 @@ def _may_pay(owned: OwnedLog, selection: Selection) -> bool:
     return False
 
 
-def _grouped(owned_logs: list[OwnedLog]) -> Iterator[list[OwnedLog]]:
+def _grouped(owned_logs: list[OwnedLog], most_bytes: int) -> Iterator[list[OwnedLog]]:
     """Halve the time line at fixed points until the parts are small.
 
     So a log that grows changes only its own group, and today's logs all fall in the last one.
@@ -78,7 +85,7 @@ def _grouped(owned_logs: list[OwnedLog]) -> Iterator[list[OwnedLog]]:
     while pending:
         start, end = pending.pop()
         bit = (places[start] ^ places[end - 1]).bit_length() - 1
-        if bit < 0 or ends[end] - ends[start] <= _BATCH_BYTES:
+        if bit < 0 or ends[end] - ends[start] <= most_bytes:
             yield owned_logs[start:end]
         else:
             middle = bisect_left(places, places[end - 1] >> bit << bit, start, end)

@@ -12,6 +12,7 @@ from carrycost.settings.home import home, private_folder
 
 _FOLDER = "cache"
 _KEPT = 100  # files of one kind; the least recently written go
+_KEPT_BYTES = 2**27  # of one kind, unless the newest file alone is larger
 
 _PACKAGE = os.path.dirname(carrycost.__file__)
 
@@ -32,11 +33,18 @@ def remember(kind: str, key: str, data: bytes) -> None:
         folder = private_folder(_FOLDER, kind)
         with open(os.path.join(folder, _name(key)), "wb") as file:
             file.write(_seal(key, data) + data)
-        if len(files := list(os.scandir(folder))) > _KEPT:
-            for old in sorted(files, key=lambda file: file.stat().st_mtime_ns)[:-_KEPT]:
-                os.unlink(old)
+        _prune(folder)
     except OSError:
         pass
+
+
+def _prune(folder: str) -> None:
+    room = _KEPT_BYTES
+    newest_first = sorted(os.scandir(folder), key=lambda file: -file.stat().st_mtime_ns)
+    for number, file in enumerate(newest_first):
+        room -= file.stat().st_size
+        if number >= _KEPT or (number and room < 0):
+            os.unlink(file)
 
 
 def clear() -> None:

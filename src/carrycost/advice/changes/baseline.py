@@ -18,6 +18,7 @@ from carrycost.attribution.sources import source_id, source_key
 from carrycost.attribution.trace import ttl_name
 from carrycost.history.bill import Bill
 from carrycost.history.history import History
+from carrycost.history.kept import CacheKey
 from carrycost.history.projects import project_name
 from carrycost.model.session import Kind, Role, Session
 from carrycost.model.usage import Usage
@@ -169,19 +170,29 @@ class _Before:
         )
 
 
-def measure(history: History, candidates: Sequence[Candidate]) -> list[Measured]:
-    wholes = [_Before() for _ in candidates]
-    for parts in history.map(partial(_observe, candidates=candidates)) if candidates else ():
-        for whole, part in zip(wholes, parts, strict=True):
+class _BeforeEach(list[_Before]):
+    """By candidate."""
+
+    def merge(self, other: "_BeforeEach") -> None:
+        for whole, part in zip(self, other, strict=True):
             whole.merge(part)
+
+
+def measure(history: History, candidates: Sequence[Candidate]) -> list[Measured]:
+    if not candidates:
+        return []
+    key = CacheKey(repr([(agent, lever.cache_key()) for agent, lever in candidates]))
+    wholes = _BeforeEach(_Before() for _ in candidates)
+    for parts in history.map(partial(_observe, candidates=candidates), cache=key):
+        wholes.merge(parts)
     return [
         Measured(one.baseline(c.lever), one.warm, one.costs.total())
         for one, c in zip(wholes, candidates, strict=True)
     ]
 
 
-def _observe(bills: Iterable[Bill], candidates: Sequence[Candidate]) -> list[_Before]:
-    parts = [_Before() for _ in candidates]
+def _observe(bills: Iterable[Bill], candidates: Sequence[Candidate]) -> _BeforeEach:
+    parts = _BeforeEach(_Before() for _ in candidates)
     for bill in bills:
         own = [
             (p, c) for p, c in zip(parts, candidates, strict=True) if c.agent == bill.session.agent

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from msgspec import msgpack
+
 from carrycost.advice.changes.baseline import project_of
 from carrycost.advice.changes.edit import is_in_its_file
 from carrycost.advice.changes.result import ChangeCheck, PersonCheck
@@ -13,11 +15,12 @@ from carrycost.advice.journal import AppliedChange, applied_changes
 from carrycost.advice.replay.effect import Case
 from carrycost.advice.replay.loop import Replay
 from carrycost.advice.replay.recording import Recording
-from carrycost.advice.replay.shared_prefix import PrefixTally, PrefixUses, tally_prefixes
+from carrycost.advice.replay.shared_prefix import PrefixFacts, PrefixUses, uses_of
 from carrycost.content.quoting import shell_command
 from carrycost.content.since_until import moment
 from carrycost.history.bill import Bill
 from carrycost.history.history import History
+from carrycost.history.kept import CacheKey
 from carrycost.history.selection import Selection
 from carrycost.model.money import dollars
 from carrycost.model.session import Session
@@ -42,11 +45,9 @@ def check_changes(history: History, agent: str | None = None) -> list[ChangeChec
     changes = list(active)
     if not changes:
         return []
-    prefixes, later = PrefixTally(), defaultdict[int, list[_Later]](list)
-    for tally in history.map(tally_prefixes, cache=True):
-        prefixes.merge(tally)
-    replay = partial(_replay_without, changes=changes, uses=prefixes.uses())
-    for part in history.map(replay, cache=True):
+    uses, later = uses_of(history), defaultdict[int, list[_Later]](list)
+    key = CacheKey(msgpack.encode(changes), PrefixFacts(uses).of_period)
+    for part in history.map(partial(_replay_without, changes=changes, uses=uses), cache=key):
         for number, one in part:
             later[number].append(one)
     checks = (_check(one, later[number], history, changes) for number, one in enumerate(changes))

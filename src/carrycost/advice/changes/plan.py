@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +16,8 @@ from carrycost.advice.changes.rules import refusal, safe_settings
 from carrycost.advice.client_settings import ClientSettings, satisfies
 from carrycost.advice.journal import FileEdit, applied_changes
 from carrycost.advice.levers.lever import Candidate, Lever, LeverClass
-from carrycost.advice.replay.scenarios import Replays, Scenario
+from carrycost.advice.replay.batch import Scenario
+from carrycost.advice.replay.scenarios import Replays
 from carrycost.advice.result import Advice, Recommendation
 from carrycost.advice.survey import facts_of
 from carrycost.advice.wire_check.check import WireCheck, check
@@ -62,9 +63,9 @@ def _plan(history: History, usual: History | None, target: Target, names: set[st
     """Search again without whatever cannot be written, so that the savings are of what is."""
     left_out: dict[tuple[str, str], LeftOut] = {}  # by lever and settings file
 
-    def is_wanted(lever: Lever, control: Control) -> bool:
+    def is_wanted(lever: Lever, control: Callable[[], Control]) -> bool:
         is_chosen = lever.name in names if names else is_safe_setting(lever, control)
-        return is_chosen and (lever.name, control.file) not in left_out
+        return is_chosen and (lever.name, control().file) not in left_out
 
     while True:
         advice, choices = recommended(history, is_wanted, named=bool(names), elsewhere=usual)
@@ -100,8 +101,8 @@ def _on_top(steps: list[ChangeStep], history: History) -> list[ChangeStep]:
         row, (agent, lever) = step.row, step.candidate
         earlier = tuple(one.candidate.lever for one in done if one.row.agent == agent)
         if lever.changes_answers and earlier:
-            replays = Replays(history, facts_of(history).prefixes.uses())
-            replays.run([start := Scenario(earlier, agent=agent), start.plus(lever)])
+            with Replays(history, facts_of(history).prefixes.uses()) as replays:
+                replays.run([start := Scenario(earlier, agent=agent), start.plus(lever)])
             saving = dollars(replays.saving(start, lever))
             row = structs.replace(
                 row,

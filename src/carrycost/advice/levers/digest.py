@@ -18,6 +18,7 @@ from carrycost.advice.levers.lever import (
     typical_size,
 )
 from carrycost.advice.replay.effect import (
+    DIGESTED_KINDS,
     FETCHED_AGAIN,
     UNSEEN_DIGEST,
     Case,
@@ -30,7 +31,6 @@ from carrycost.content.printable import one_line
 from carrycost.content.quoting import shell_command
 from carrycost.display.figures import counted, tokens
 from carrycost.errors import InputError
-from carrycost.model.session import Kind
 
 if TYPE_CHECKING:
     from carrycost.advice.replay.digests import Digests
@@ -41,7 +41,6 @@ if TYPE_CHECKING:
 
 
 _ALL_BULK = "bulk"
-_KINDS = (Kind.TOOL_RESULT, Kind.USER)
 _MOST_SOURCES = 6  # that are tried one by one
 # For advice, the real digest runs on the largest results, and the rest are sized like them.
 _MOST_DIGESTS = 200
@@ -79,7 +78,7 @@ class DigestResults(SourceLever):
         words = listed(values["digest"])
         keys = sources_named([word for word in words if word.lower() != _ALL_BULK], tally)
         for key in keys:
-            if key.kind not in _KINDS:
+            if key.kind not in DIGESTED_KINDS:
                 raise InputError(
                     f"a digest replaces a tool's result or a paste, and this source is {key.kind}; "
                     "use --drop to replay without it"
@@ -87,6 +86,17 @@ class DigestResults(SourceLever):
         if _ALL_BULK in map(str.lower, words):
             keys |= {SourceKey(*key[:4]) for key in tally.amounts if key[1]}
         return cls(keys, Digests(history, keys))
+
+    def key_in(self, paths: Sequence[str], case: Case) -> str:
+        from carrycost.attribution.sources import source_key
+
+        sizes = [
+            (key, item.chars, item.checksum, item.weight, left)
+            for item in self.digests.items_in(paths)
+            if (key := source_key(item)) in self.keys
+            if (left := self.digests.weight(item, UNSEEN_DIGEST[case])) < item.weight
+        ]
+        return f"{self.name} {sizes}" if sizes else ""
 
     def affects_others(self, case: Case) -> bool:
         return bool(FETCHED_AGAIN[case])
@@ -175,26 +185,28 @@ class DigestResults(SourceLever):
         Where no text is at hand, as in an export, the source's name is all that is known.
         """
         from carrycost.attribution.ranking import key_of, rank
-        from carrycost.replace.hook.proposal import propose_hook, replaced_shares
+        from carrycost.replace.hook.proposal import propose_hook
 
         if not agent_of(facts.agent).hook:
             return False
         sources = [row for row in rank(facts.tally, "source", "cost") if key_of(row) in self.keys]
         if not (found := [one.found for one in self.digests.trials_of(facts.agent, self.keys)]):
             return all(propose_hook([one]) for one in sources)
-        shares = replaced_shares(sources, found, self.digests.read_options)
+        shares = self.digests.replaced_shares(sources, found)
         reached = sum(shares.get(one.id, 0) * (one.cost or 0) for one in sources)
         return 2 * reached > sum(one.cost or 0 for one in sources)
 
     def _rule(self, facts: AgentFacts) -> Control:
         from carrycost.attribution.digests.command import digest_command
+        from carrycost.attribution.digests.trial import try_digests
 
         trials = self.digests.trials_of(facts.agent, self.keys)
         example = next((one for one in trials if one.estimate < one.found.item.estimate), None)
         action, figures = "Add the rule that sends bulk reading to the digest", "--sample FILE"
         if example:
             figures = f"--before {example.found.item.estimate} --after {example.estimate}"
-            call = self.source and example.call
+            again = try_digests([example.found], self.digests.read_options) if self.source else []
+            call = again[0].call if again else None
             if call and (command := digest_command(call, hide_secrets=True)):
                 action += f", so that the agent runs `{one_line(command)}`"
         file = agent_of(facts.agent).rule_files[0]
@@ -204,7 +216,7 @@ class DigestResults(SourceLever):
 
 def _bulky(facts: AgentFacts, floor: int) -> Iterator[frozenset[SourceKey]]:
     """Yield the largest sources alone, and then the rest of the bulk data as one."""
-    costs = facts.costliest(*_KINDS)
+    costs = facts.costliest(*DIGESTED_KINDS)
     large = [key for key, cost in costs if cost >= floor and (key.shape or key.tool)]
     alone = sorted(large, key=lambda key: not key.shape)[:_MOST_SOURCES]
     yield from (frozenset([key]) for key in alone)

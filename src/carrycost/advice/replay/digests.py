@@ -1,23 +1,31 @@
 """Run the real digest on the logged results of some sources, to size all of their results."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
 from functools import cached_property, partial
+from itertools import islice
 from statistics import median_high
 
 from msgspec import msgpack
 
+from carrycost.advice.replay.effect import DIGESTED_KINDS
 from carrycost.attribution.digests.saving import DigestTrial
-from carrycost.attribution.digests.trial import try_digests
-from carrycost.attribution.sources import PricedItem, SourceKey, source_key
-from carrycost.history import cache
+from carrycost.attribution.digests.trial import _within, try_digests
+from carrycost.attribution.ranking import Source
+from carrycost.attribution.sources import PricedItem, SourceKey, costliest_first, source_key
+from carrycost.errors import InputError
 from carrycost.history.bill import Bill
 from carrycost.history.entry import digest_of
 from carrycost.history.history import History
 from carrycost.model.session import Item
 from carrycost.settings.sections import digest_settings
 
-_Sizes = list[tuple[Item, int | None]]  # each tried result, with its digest's weight if shorter
+_SPARE_TRIALS = 2000  # are stored beyond those that a run needs
+_Sizes = dict[bytes, tuple[int, int] | None]  # a digest's estimate and weight; None without text
+
+_unpack = msgpack.Decoder(list[PricedItem]).decode
 
 
 class Digests:
@@ -33,16 +41,19 @@ class Digests:
         most: int | None = None,
         log_bytes: int | None = None,
     ) -> None:
-        self.read_options, self._limits = history.read_options, (most, log_bytes)
+        self.read_options, self._kept = history.read_options, history.kept
         self._min_chars = digest_settings().min_chars if keys else 0
-        find = partial(_find_results, keys=sorted(keys, key=repr), min_chars=self._min_chars)
-        found = [one for part in history.map(find, cache=True) for one in part] if keys else []
-        self._found = sorted(found, key=lambda one: (one.paths, one.session, one.item.line))
-        sizes = self._stored_sizes() if history.store and found else self._sizes()
-        self.untried = len(found) - len(sizes)  # with no text at hand, or past a limit
+        self._found = found = _large_results(history, keys, self._min_chars) if keys else []
+        bulk, rest = [f for f in found if f.item.shape], [f for f in found if not f.item.shape]
+        groups = (bulk, rest) if most or log_bytes else (found,)
+        chosen = (islice(_within(costliest_first(group), log_bytes), most) for group in groups)
+        self.trials = self._trials([one for group in chosen for one in group])  # without calls
+        self.untried = len(found) - len(self.trials)  # with no text at hand, or past a limit
         self._tried: dict[tuple[int, int], int] = {}  # by the result's (characters, checksum)
         weights: defaultdict[SourceKey, list[int | None]] = defaultdict(list)
-        for item, weight in sizes:
+        for trial in self.trials:
+            item = trial.found.item
+            weight = trial.weight if trial.estimate < item.estimate else None
             self._tried[item.chars, item.checksum] = weight or item.weight
             weights[source_key(item)].append(weight)
         # A result that was not tried goes as most of its source did.
@@ -52,34 +63,24 @@ class Digests:
                 self.typical[key] = median_high(shortened)
         self._guessed = frozenset(key for key in keys if key.shape and key not in weights)
 
-    @cached_property
-    def trials(self) -> list[DigestTrial]:
-        found, (most, log_bytes) = self._found, self._limits
-        bulk, rest = [f for f in found if f.item.shape], [f for f in found if not f.item.shape]
-        return [
-            trial
-            for group in ((bulk, rest) if most or log_bytes else (found,))
-            for trial in try_digests(group, self.read_options, most=most, log_bytes=log_bytes)
-        ]
-
-    def _sizes(self) -> _Sizes:
-        return [
-            (one.found.item, one.weight if one.estimate < one.found.item.estimate else None)
-            for one in self.trials
-        ]
-
-    def _stored_sizes(self) -> _Sizes:
-        """The trials read logs again, so their sizes are kept for as long as the results are."""
-        facts = self._found, self._limits, digest_settings(), cache.code_stamp()
-        key = digest_of(msgpack.encode(facts)).hex()
-        if data := cache.recall("digests", key):
-            return msgpack.decode(data, type=_Sizes)
-        cache.remember("digests", key, msgpack.encode(sizes := self._sizes()))
-        return sizes
+    def _trials(self, chosen: list[PricedItem]) -> list[DigestTrial]:
+        """A trial reads a log again, so its sizes are stored."""
+        if not chosen:
+            return []
+        file = self._kept and self._kept.file("digests", digest_settings(), _Sizes)
+        sizes, keys = (file and file.load()) or {}, list(map(_key, chosen))
+        if new := {key: one for key, one in zip(keys, chosen, strict=True) if key not in sizes}:
+            sizes |= dict.fromkeys(new)
+            for trial in try_digests(list(new.values()), self.read_options):
+                sizes[_key(trial.found)] = trial.estimate, trial.weight
+            if file:
+                file.save({key: sizes[key] for key in (*list(sizes)[-_SPARE_TRIALS:], *keys)})
+        pairs = zip(chosen, map(sizes.get, keys), strict=True)
+        return [DigestTrial(one, *size, None) for one, size in pairs if size]
 
     def __getstate__(self) -> dict[str, object]:
-        """A worker needs only the sizes, and the trials quote logged commands."""
-        return vars(self) | {"trials": [], "_found": []}
+        """A worker needs only the sizes."""
+        return vars(self) | {"trials": [], "_found": [], "_by_log": {}, "_kept": None}
 
     def __repr__(self) -> str:
         """Stored replays are found by this, so it has all that decides a size."""
@@ -89,6 +90,35 @@ class Digests:
     def trials_of(self, agent: str, keys: Collection[SourceKey]) -> list[DigestTrial]:
         own = (trial for trial in self.trials if trial.found.agent == agent)
         return [trial for trial in own if source_key(trial.found.item) in keys]
+
+    def replaced_shares(
+        self, sources: Sequence[Source], found: Sequence[PricedItem]
+    ) -> dict[str, Decimal]:
+        """Return how much of each source the hook would replace. That reads logs, so is stored."""
+        from carrycost.replace.hook.proposal import replaced_shares
+        from carrycost.settings.hook import hook_settings
+
+        settings: list[object] = [digest_settings()]
+        with suppress(InputError):
+            settings.append(hook_settings())
+        question = repr((settings, [one.id for one in sources], list(map(_key, found))))
+        file = self._kept and self._kept.file("hook-shares", question, dict[str, Decimal])
+        if (shares := file.load() if file else None) is None:
+            shares = replaced_shares(sources, found, self.read_options)
+            if file:
+                file.save(shares)
+        return shares
+
+    def items_in(self, paths: Iterable[str]) -> Iterator[Item]:
+        """Yield the results in these logs that are long enough for a digest."""
+        return (item for path in paths for item in self._by_log.get(path, ()))
+
+    @cached_property
+    def _by_log(self) -> dict[str, list[Item]]:
+        items: dict[str, list[Item]] = {}
+        for one in self._found:
+            items.setdefault(one.paths[0], []).append(one.item)
+        return items
 
     def shortens(self, key: SourceKey) -> bool:
         return key in self.typical or key in self._guessed
@@ -102,16 +132,37 @@ class Digests:
         return min(item.weight, weight or item.weight)
 
 
-def _find_results(
-    bills: Iterable[Bill], keys: Collection[SourceKey], min_chars: int
+def _key(one: PricedItem) -> bytes:
+    return digest_of(msgpack.encode((one.paths[0], one.item)))
+
+
+class _LargeResults:
+    """The items that are long enough for a digest, with no price worked out.
+
+    They are of every source, so that they stay good when other sources become the costliest, and
+    packed, so that only those of the wanted sources are loaded.
+    """
+
+    def __init__(self, bills: Iterable[Bill], min_chars: int) -> None:
+        found = defaultdict[SourceKey, list[PricedItem]](list)
+        for bill in bills:
+            place = bill.session.agent, bill.paths, bill.session.id, 0
+            for item in bill.session.items:
+                if item.chars >= min_chars and (item.shape or item.kind in DIGESTED_KINDS):
+                    one = PricedItem(*place, item, 0, 0, item.weight, None, [])
+                    found[source_key(item)].append(one)
+        self.packed = {key: [msgpack.encode(own)] for key, own in found.items()}
+
+    def merge(self, other: "_LargeResults") -> None:
+        for key, packed in other.packed.items():
+            self.packed.setdefault(key, []).extend(packed)
+
+
+def _large_results(
+    history: History, keys: Collection[SourceKey], min_chars: int
 ) -> list[PricedItem]:
-    """Return the sources' items that are long enough for a digest, with no price worked out."""
-    keys = frozenset(keys)
-    return [
-        PricedItem(
-            bill.session.agent, bill.paths, bill.session.id, 0, item, 0, 0, item.weight, None, []
-        )
-        for bill in bills
-        for item in bill.session.items
-        if item.chars >= min_chars and source_key(item) in keys
-    ]
+    parts = list(history.map(partial(_LargeResults, min_chars=min_chars), cache=True))
+    wanted = sorted(keys, key=repr)
+    packed = (data for key in wanted for part in parts for data in part.packed.get(key, ()))
+    found = [one for data in packed for one in _unpack(data)]
+    return sorted(found, key=lambda one: (one.paths, one.session, one.item.line))

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from carrycost.model.session import Kind
 
 if TYPE_CHECKING:
     from carrycost.advice.replay.context import ThreadContext
@@ -31,6 +34,7 @@ class Assumption(NamedTuple):
         return f"{self.expected:,} ({self.best:,} to {self.worst:,})"
 
 
+DIGESTED_KINDS = (Kind.TOOL_RESULT, Kind.USER)
 AUTO_TTL = "auto"  # as the budget library chooses
 TOKEN_SKEW = Assumption(0, -15, 15)  # percent by which an estimated token count is off
 UNSEEN_DIGEST = Assumption(450, 200, 1_000)  # tokens of the digest of a table that no log holds
@@ -61,6 +65,13 @@ class Effect:
             for value in vars(self).values()
         )
         return f"{type(self).__qualname__}{list(values)}"
+
+    def key_in(self, paths: Sequence[str], case: Case) -> str | None:
+        """Return all that it does to these logs, "" for nothing, or None for its `cache_key`.
+
+        With this, a change in the effect leaves the stored replays of most logs as they are.
+        """
+        return None
 
     def replaces(self, other: Effect) -> bool:
         return bool(self.setting) and self.setting == other.setting

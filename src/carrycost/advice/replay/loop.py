@@ -38,11 +38,16 @@ class ReplayOutcome(Struct, array_like=True):
     def count(self, name: str, number: int = 1) -> None:
         self.counts[name] = self.counts.get(name, 0) + number
 
-    def merge(self, other: "ReplayOutcome") -> None:
-        for name in self.__struct_fields__[:-1]:
-            setattr(self, name, getattr(self, name) + getattr(other, name))
+    def merge(self, other: "ReplayOutcome", times: int = 1) -> None:
+        self.modelled += times * other.modelled
+        self.carried_over += times * other.carried_over
+        self.resized += times * other.resized
+        self.other_ttl += times * other.other_ttl
+        self.other_model += times * other.other_model
+        self.other_cache += times * other.other_cache
+        self.over_window += times * other.over_window
         for name, number in other.counts.items():
-            self.count(name, number)
+            self.count(name, times * number)
 
 
 class Replay:
@@ -142,7 +147,12 @@ class Replay:
         request, fixed = self.request, self.recording.links[self.index].fixed
         dropped = self.recording.layout.end[fixed] - self.ends[fixed]
         route = Route(
-            self.recording, self._effects, self.case, request, dropped, self._shared.use_of(request)
+            self.recording,
+            self._effects,
+            self.case,
+            request,
+            dropped,
+            self._shared.use_of(self.index),
         )
         self._routes[request.model, request.role] = route
         self._caches.setdefault(route.model, route.new_cache())

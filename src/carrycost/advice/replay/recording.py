@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from msgspec import structs
 
+from carrycost.advice.replay.effect import Case, Effect
 from carrycost.attribution.misses.causes import Cause, certain_cause, losses, needs_marks
 from carrycost.attribution.sizing import size_session
 from carrycost.attribution.sources import SourceKey, extras, source_key
@@ -66,6 +67,11 @@ class Recording:
         if find not in self._found:
             self._found[find] = find(self)
         return cast(T, self._found[find])
+
+    def is_touched(self, effect: Effect, case: Case) -> bool:
+        if (answer := self._found.get((effect, case))) is None:
+            answer = self._found[effect, case] = effect.touches(self, case)
+        return answer
 
     @cached_property
     def items_by_source(self) -> dict[SourceKey, list[int]]:

@@ -1,86 +1,84 @@
 """Replay a history under several sets of levers, and measure the replay against the bill."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from copy import copy
 from functools import partial
 from statistics import median
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from msgspec import Struct
-
-from carrycost.advice.replay.effect import Case, Effect
-from carrycost.advice.replay.loop import Replay, ReplayOutcome
-from carrycost.advice.replay.recording import Recording
-from carrycost.advice.replay.shared_prefix import PrefixUses, uses_between
-from carrycost.history.bill import Bill, make_bill
+from carrycost.advice.replay.batch import BASELINE, Scenario, SessionCost, replays_of
+from carrycost.advice.replay.effect import Effect
+from carrycost.advice.replay.kept import KeptReplays, KeptTable
+from carrycost.advice.replay.loop import ReplayOutcome
+from carrycost.advice.replay.shared_prefix import PrefixUses
+from carrycost.history.bill import Bill
 from carrycost.history.history import History
-from carrycost.history.kept import CacheKey
-
-Effects = tuple[Effect, ...]
 
 
-class Scenario(NamedTuple):
-    """Any number of changes, made together. With none, the replay repeats the log."""
-
-    effects: Effects = ()
-    case: Case = Case.EXPECTED
-    agent: str = ""  # only this agent's sessions
-
-    def plus(self, effect: Effect) -> "Scenario":
-        kept = (other for other in self.effects if not effect.replaces(other))
-        return self._replace(effects=(*kept, effect))
-
-    def minus(self, effect: Effect) -> "Scenario":
-        return self._replace(effects=tuple(other for other in self.effects if other != effect))
-
-
-BASELINE = Scenario()
-
-
-class BatchOutcomes(Struct, array_like=True):
-    """What a batch of sessions came to. It is stored, so scenarios are known by their places."""
-
+class _BatchOutcomes(NamedTuple):
     outcomes: list[ReplayOutcome]
     by_person: list[Counter[str]]  # each scenario's cost, where the sessions come from exports
-    sessions: list[tuple[str, str, int, int]] = []  # id, person, billed and replayed under BASELINE
+    sessions: list[SessionCost]
 
 
 class Replays:
     """Replays a history under each scenario once, however often it is asked for.
 
-    With `start` (Unix milliseconds), only the requests from then on pay.
+    Use it in a `with` statement, at whose end the replays are stored for the next run.
     """
 
-    def __init__(self, history: History, uses: PrefixUses, start: int = 0) -> None:
-        self._history, self.uses, self._start = history, uses, start
+    def __init__(self, history: History, uses: PrefixUses) -> None:
+        self._history, self._uses = history, uses
+        self._stored = KeptTable(history.kept, uses) if history.kept else None
+        self._begin(0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if self._stored and not error:
+            self._stored.save()
+
+    def since(self, start: int) -> Self:
+        """Return replays in which only the requests from `start` (Unix milliseconds) on pay."""
+        recent = copy(self)
+        recent._begin(start)
+        return recent
+
+    def _begin(self, start: int) -> None:
+        self._start, self._kept = start, self._stored and KeptReplays(self._stored, start)
         self.outcomes: dict[Scenario, ReplayOutcome] = {}
         self.by_person: dict[Scenario, Counter[str]] = {}  # costs
         self.bills_by_person: Counter[str] = Counter()
         self._sessions: dict[str, tuple[int, int]] = {}  # billed and replayed, under BASELINE
 
     def run(self, scenarios: Iterable[Scenario]) -> None:
-        """A batch is replayed again only if it, the scenarios or its shared prefixes changed."""
         new = [one for one in dict.fromkeys([BASELINE, *scenarios]) if one not in self.outcomes]
         if not new:
             return
-        outcomes, costs = [ReplayOutcome() for _ in new], [Counter[str]() for _ in new]
-        run = partial(_replay_bills, scenarios=new, uses=self.uses, start=self._start)
-        question = [(one.agent, one.case, [e.cache_key() for e in one.effects]) for one in new]
-        key = CacheKey(repr((question, bool(self._start))), self._for_batch)
-        for part in self._history.map(run, cache=key):
-            for whole, outcome in zip(outcomes, part.outcomes, strict=True):
-                whole.merge(outcome)
-            for by_person, own in zip(costs, part.by_person, strict=False):
-                by_person.update(own)
-            for session, person, billed, replayed in part.sessions:
-                known = self._sessions.get(session, (0, 0))
-                self._sessions[session] = known[0] + billed, known[1] + replayed
-                self.bills_by_person.update({person: billed} if person else {})
+        costs = [Counter[str]() for _ in new]
+        if self._kept:
+            outcomes = self._kept.outcomes(new)
+            self._add_sessions(self._kept.sessions() if BASELINE in new else ())
+        else:
+            outcomes = [ReplayOutcome() for _ in new]
+            run = partial(_replay_bills, scenarios=new, uses=self._uses, start=self._start)
+            for part in self._history.map(run):
+                for whole, outcome in zip(outcomes, part.outcomes, strict=True):
+                    whole.merge(outcome)
+                for by_person, own in zip(costs, part.by_person, strict=True):
+                    by_person.update(own)
+                self._add_sessions(part.sessions)
         self.outcomes.update(zip(new, outcomes, strict=True))
         self.by_person.update(zip(new, costs, strict=True))
 
-    def _for_batch(self, first: int, last: int) -> object:
-        return min(max(self._start, first), last + 1), uses_between(self.uses, first, last)
+    def _add_sessions(self, sessions: Iterable[SessionCost]) -> None:
+        for session, person, billed, replayed in sessions:
+            known = self._sessions.get(session, (0, 0))
+            self._sessions[session] = known[0] + billed, known[1] + replayed
+            if person:
+                self.bills_by_person[person] += billed
 
     @property
     def billed(self) -> int:
@@ -114,46 +112,18 @@ class Replays:
         return low - abs(low) * off // billed, high + abs(high) * off // billed
 
 
-def narrowed(recording: Recording, effects: Effects, case: Case) -> tuple[Effects, Case]:
-    """Leave out the effects that cannot touch this session. The outcome stays the same.
-
-    Most levers leave most sessions as they are, so many scenarios then share one replay.
-    """
-    kept = [effect for effect in effects if effect.touches(recording, case)]
-    if len(kept) < len(effects) and any(effect.affects_others(case) for effect in kept):
-        kept = [effect for effect in effects if effect.follows_others or effect in kept]
-    if case is not Case.EXPECTED and all(effect.is_certain for effect in kept):
-        case = Case.EXPECTED
-    return tuple(kept), case
-
-
 def _replay_bills(
     bills: Iterable[Bill], scenarios: Sequence[Scenario], uses: PrefixUses, start: int
-) -> BatchOutcomes:
-    batch = BatchOutcomes([ReplayOutcome() for _ in scenarios], [])
-    for bill in _paying_from(start, bills) if start else bills:
-        session = bill.session
-        own = [(at, one) for at, one in enumerate(scenarios) if one.agent in ("", session.agent)]
-        if not own:
-            continue
-        if session.person and not batch.by_person:
-            batch.by_person = [Counter() for _ in scenarios]
-        recording = Recording(bill)
-        done: dict[tuple[Effects, Case], ReplayOutcome] = {}
-        for at, scenario in own:
-            key = narrowed(recording, scenario.effects, scenario.case)
-            if (outcome := done.get(key)) is None:
-                outcome = done[key] = Replay(recording, *key, uses).run()
-            batch.outcomes[at].merge(outcome)
-            if session.person:
-                batch.by_person[at][session.person] += outcome.cost
-            if scenario == BASELINE:
-                billed = sum(charge.cost or 0 for charge in bill.charges())
-                batch.sessions.append((session.id, session.person, billed, outcome.cost))
+) -> _BatchOutcomes:
+    batch = _BatchOutcomes([ReplayOutcome() for _ in scenarios], [Counter() for _ in scenarios], [])
+    agents = {one.agent for one in scenarios}
+    wanted = (bill for bill in bills if not agents.isdisjoint(("", bill.session.agent)))
+    for session in replays_of(wanted, uses, start):
+        for at, scenario in enumerate(scenarios):
+            if narrowed := session.narrowed(scenario):
+                batch.outcomes[at].merge(outcome := session.outcome(narrowed))
+                if person := session.recording.session.person:
+                    batch.by_person[at][person] += outcome.cost
+        if BASELINE in scenarios:
+            batch.sessions.append(session.cost())
     return batch
-
-
-def _paying_from(start: int, bills: Iterable[Bill]) -> Iterator[Bill]:
-    for bill in bills:
-        if paying := [index for index in bill.paying if bill.session.requests[index].time >= start]:
-            yield make_bill(bill.paths, bill.session, paying, bill.copies, bill.prices)

@@ -8,6 +8,7 @@ a thread starts with a cache read although no logged request came before it.
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import combinations
 from statistics import median_low
 from typing import NamedTuple
 
@@ -15,8 +16,9 @@ from carrycost.advice.replay.effect import Case
 from carrycost.advice.replay.recording import Recording
 from carrycost.attribution.trace import ttl_of
 from carrycost.history.bill import Bill
+from carrycost.history.history import History
 from carrycost.model.session import Kind, Request, Role, Session
-from carrycost.model.usage import MINUTE
+from carrycost.model.usage import MINUTE, TTLS
 
 NEVER = 2**62
 
@@ -59,12 +61,10 @@ class PrefixTally:
         self._firsts: defaultdict[PrefixKey, list[tuple[int, int, int]]] = defaultdict(list)
 
     def add(self, bill: Bill) -> None:
-        session, keys = bill.session, dict[object, PrefixKey]()
-        for index, request in enumerate(session.requests):
+        session = bill.session
+        for index, (request, key) in enumerate(zip(session.requests, _keys(session), strict=True)):
             if not (time := request.time) or index in bill.copies:
                 continue
-            if (key := keys.get(kind := (request.model, request.role, request.prefix))) is None:
-                key = keys[kind] = prefix_key(session, request)
             bursts = self._bursts[key]
             if bursts and 0 <= time - bursts[-1][1] <= MINUTE:
                 bursts[-1][1] = time
@@ -82,18 +82,31 @@ class PrefixTally:
         return {key: _use(bursts, self._firsts[key]) for key, bursts in self._bursts.items()}
 
 
-def uses_between(uses: PrefixUses, first: int, last: int) -> list[object]:
-    """Return all that a replay of requests in this period can learn from `uses`.
+class PrefixFacts:
+    """Says all that a replay of requests in a period can learn from the uses of a prefix.
 
     So today's requests leave the stored replays of earlier days as good as they were.
     """
-    found: list[object] = []
-    for key, use in sorted(uses.items()):
+
+    def __init__(self, uses: PrefixUses) -> None:
+        self._uses = uses
+        self._returns: dict[PrefixKey, list[int]] = {}  # for each pair of TTLs
+
+    def between(self, key: PrefixKey, first: int, last: int) -> object:
+        use = self._uses.get(key, UNUSED)
         begin, end = bisect_left(use.ends, first), bisect_right(use.starts, last)
-        if begin < end or not first:
-            ends = [min(time, last) for time in use.ends[max(0, begin - 1) : end]]
-            found.append((key, use.starts[begin:end], ends, use.usual_read, use.kept_warm))
-    return found
+        if (ends := use.ends[max(0, begin - 1) : end]) and ends[-1] > last:
+            ends[-1] = last
+        if (returns := self._returns.get(key)) is None:
+            pairs = combinations(sorted(TTLS.values()), 2)
+            returns = self._returns[key] = [use.first_return(*pair) for pair in pairs]
+        back = [time * (time < last) for time in returns]
+        return key, use.starts[begin:end], ends, use.usual_read, use.kept_warm, back
+
+    def of_period(self, first: int, last: int) -> list[object]:
+        """Return the same for every prefix that was sent by the period's end."""
+        sent = (key for key, use in self._uses.items() if not first or use.starts[0] <= last)
+        return [self.between(key, first, last) for key in sorted(sent)]
 
 
 def tally_prefixes(bills: Iterable[Bill]) -> PrefixTally:
@@ -103,7 +116,28 @@ def tally_prefixes(bills: Iterable[Bill]) -> PrefixTally:
     return tally
 
 
-def prefix_key(session: Session, request: Request) -> PrefixKey:
+def uses_of(history: History) -> PrefixUses:
+    whole = PrefixTally()
+    for part in history.map(tally_prefixes, cache=True):
+        whole.merge(part)
+    return whole.uses()
+
+
+def prefixes_of(recording: Recording) -> list[PrefixKey]:
+    """Return each request's prefix."""
+    return _keys(recording.session)
+
+
+def _keys(session: Session) -> list[PrefixKey]:
+    keys, known = [], dict[object, PrefixKey]()
+    for request in session.requests:
+        if (key := known.get(kind := (request.model, request.role, request.prefix))) is None:
+            key = known[kind] = _key(session, request)
+        keys.append(key)
+    return keys
+
+
+def _key(session: Session, request: Request) -> PrefixKey:
     items = [session.items[item] for item in request.prefix]
     tools = [item for item in items if item.kind is Kind.TOOL_DEFINITION]
     chars = sum(item.chars for item in tools or items)
@@ -143,7 +177,7 @@ class SharedPrefixes:
 
     def first_read(self, index: int, request: Request, ttl: int) -> tuple[int, FirstRead]:
         """Return what a thread's first request reads: as billed, unless the TTL changes that."""
-        link, use = self._recording.links[index], self.use_of(request)
+        link, use = self._recording.links[index], self.use_of(index)
         read = logged = request.usage.cache_read if request.usage else 0
         idle = use.idle_before(link.time)
         logged_ttl = 0 if self._recording.cache_use.cached_up_to == 0 else link.ttl
@@ -156,7 +190,7 @@ class SharedPrefixes:
         return self._resized(link.top, read), first
 
     def later_read(self, index: int, request: Request, ttl: int, first: FirstRead) -> int:
-        link, use = self._recording.links[index], self.use_of(request)
+        link, use = self._recording.links[index], self.use_of(index)
         end = self._recording.layout.end
         own = first if first.model == request.model else UNSEEN
         shared = own.read or use.usual_read
@@ -168,8 +202,8 @@ class SharedPrefixes:
             shared = end[link.fixed]
         return self._resized(link.top, min(shared, end[link.fixed], end[link.common]))
 
-    def use_of(self, request: Request) -> PrefixUse:
-        return self._uses.get(prefix_key(self._recording.session, request), UNUSED)
+    def use_of(self, index: int) -> PrefixUse:
+        return self._uses.get(self._recording.once(prefixes_of)[index], UNUSED)
 
     def _resized(self, top: int, position: int) -> int:
         layout, ends = self._recording.layout, self._ends

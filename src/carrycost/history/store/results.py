@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from typing import Generic, TypeVar
 
 import msgspec
 
@@ -11,34 +12,43 @@ from carrycost.history.entry import digest_of
 from carrycost.pricing.book import PriceBook
 from carrycost.pricing.rates import Card
 
+T = TypeVar("T")
+
 _WEEK = 7 * 86_400
+_WEEKS_AHEAD = 256  # the zone's offsets reach up to a multiple of this, so they seldom change
 
 
-class ResultCache:
-    """The pickled results of one question, by a batch's fingerprint.
+class ResultFile(Generic[T]):
+    """What is kept for one question, such as an analysis with its filters and the user's prices.
 
-    The question is whatever the caller put in: the analysis, its filters and the user's prices.
-    The code, the published prices and the machine's time zone are added here.
+    The `stamp` is in the file and not in its name, so results of new code replace the old ones.
     """
 
-    def __init__(self, question: object) -> None:
+    def __init__(self, kind: str, question: object, stamp: bytes, content: type[T]) -> None:
         import pickle  # the status line needs only the rates
 
-        facts = question, code_stamp(), catalog_stamp(), local_zone()
-        self._key = digest_of(pickle.dumps(facts)).hex()
-        data = cache.recall("results", self._key)
-        self.known = msgspec.msgpack.decode(data, type=dict[bytes, bytes]) if data else {}
+        self._kind, self._key = kind, digest_of(pickle.dumps(question)).hex()
+        self._stamp, self._content = stamp, content
 
-    def keep(self, batches: Iterable[bytes]) -> None:
-        data = msgspec.msgpack.encode({batch: self.known[batch] for batch in batches})
-        cache.remember("results", self._key, data)
+    def load(self) -> T | None:
+        data = cache.recall(self._kind, self._key)
+        if not (data and data.startswith(self._stamp)):
+            return None
+        return msgspec.msgpack.decode(memoryview(data)[len(self._stamp) :], type=self._content)
+
+    def save(self, content: T) -> None:
+        cache.remember(self._kind, self._key, self._stamp + msgspec.msgpack.encode(content))
+
+
+def results_stamp() -> bytes:
+    """Change with the code, the published prices and the machine's time zone."""
+    return digest_of(repr((code_stamp(), catalog_stamp(), local_zone())).encode())
 
 
 def local_zone() -> list[int]:
     """Return the machine's offsets from UTC, week by week since 2023: its zone has no name here."""
-    return [
-        time.localtime(week * _WEEK).tm_gmtoff for week in range(2766, int(time.time() // _WEEK))
-    ]
+    end = (int(time.time()) // _WEEK // _WEEKS_AHEAD + 1) * _WEEKS_AHEAD
+    return [time.localtime(week * _WEEK).tm_gmtoff for week in range(2766, end)]
 
 
 def recall_rates(prices: PriceBook) -> None:
