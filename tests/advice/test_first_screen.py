@@ -7,7 +7,7 @@ import pytest
 import carrycost
 from carrycost.advice.advise import advise
 from carrycost.advice.first_screen import first_screen
-from carrycost.advice.replay import digests, scenarios
+from carrycost.advice.replay import batch, digests
 from carrycost.display.figures import money
 from tests.advice.test_advise import early_table, everything, history, lean, pauses
 from tests.support.cached_log import CachedLog
@@ -77,13 +77,13 @@ def test_warnings_are_one_line_with_a_figure_while_json_and_doctor_keep_them(sav
 
 def test_repeat_replays_nothing_and_a_new_day_only_its_own_batch(saved, monkeypatch):
     monkeypatch.setattr("carrycost.history.batches._BATCH_BYTES", 1)
-    replayed, recording = set(), scenarios.Recording
+    replayed, recording = set(), batch.Recording
 
     def watched(bill):
         replayed.add(bill.session.id)
         return recording(bill)
 
-    monkeypatch.setattr(scenarios, "Recording", watched)
+    monkeypatch.setattr(batch, "Recording", watched)
     logs = saved(*history(pauses))
     first = advise(logs, workers=1)
     replayed.clear()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from msgspec import msgpack
+from msgspec import json
 
 from carrycost.advice.changes.baseline import project_of
 from carrycost.advice.changes.edit import is_in_its_file
@@ -22,6 +22,7 @@ from carrycost.history.bill import Bill
 from carrycost.history.history import History
 from carrycost.history.kept import CacheKey
 from carrycost.history.selection import Selection
+from carrycost.history.store.results import look_up
 from carrycost.model.money import dollars
 from carrycost.model.session import Session
 
@@ -45,8 +46,10 @@ def check_changes(history: History, agent: str | None = None) -> list[ChangeChec
     changes = list(active)
     if not changes:
         return []
+    earlier = (model for one in changes for model in one.baseline.models.values())
+    look_up(history.prices, earlier, keep=bool(history.store))
     uses, later = uses_of(history), defaultdict[int, list[_Later]](list)
-    key = CacheKey(msgpack.encode(changes), PrefixFacts(uses).of_period)
+    key = CacheKey(json.encode(changes), PrefixFacts(uses).of_period)
     for part in history.map(partial(_replay_without, changes=changes, uses=uses), cache=key):
         for number, one in part:
             later[number].append(one)

@@ -45,7 +45,10 @@ class OtherModel(Lever):
 
     @classmethod
     def requested(cls, values: Mapping[str, Any], history: History, tally: Tally) -> Self:
+        from carrycost.history.store.results import look_up
+
         replaced, _, model = (part.strip() for part in values["model"].rpartition("="))
+        look_up(history.prices, [model], keep=bool(history.store))
         if not history.prices.rates(model, 0, Usage(1, output=1)):
             raise InputError(
                 f"no price for the model {model!r}; check its name, or give its rates under "

@@ -1,17 +1,24 @@
 """Replay only the pieces of a history, and the scenarios, that no earlier run has."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from msgspec import msgpack
+from msgspec import json, msgpack
 
 from carrycost.advice.replay.batch import Scenario, SessionCost, SessionReplays, replays_of
 from carrycost.advice.replay.effect import Effect
 from carrycost.advice.replay.loop import ReplayOutcome
 from carrycost.advice.replay.shared_prefix import PrefixFacts, PrefixKey, PrefixUses, prefixes_of
-from carrycost.advice.replay.table import Row, StoredTable, Table, Total, View
+from carrycost.advice.replay.table import (
+    Row,
+    StoredTable,
+    Table,
+    Total,
+    View,
+    unpack_outcome,
+    unpack_sessions,
+)
 from carrycost.history.batches import Batch, batch_of
 from carrycost.history.bill import Bill
 from carrycost.history.entry import digest_of
@@ -76,8 +83,7 @@ class KeptTable:
 
     def save(self) -> None:
         if self.table.has_changed:
-            with suppress(OverflowError):  # a cost beyond 64 bits
-                self._file.save(self.table.stored())
+            self._file.save(self.table.stored())
 
 
 class KeptReplays:
@@ -91,7 +97,8 @@ class KeptReplays:
         self._view = View()
 
     def sessions(self) -> Iterator[SessionCost]:
-        return (one for row in self._view.rows.values() for one in self._table.rows[row].sessions)
+        for row in self._view.rows.values():
+            yield from unpack_sessions(self._table.rows[row].sessions)
 
     def outcomes(self, scenarios: Sequence[Scenario]) -> list[ReplayOutcome]:
         columns, tasks = list(map(self._stored.keys.of, scenarios)), list[list[_Job]]()
@@ -192,13 +199,14 @@ class KeptReplays:
                 cells.by_local_key[key] = digest
 
     def _total(self, column: int) -> ReplayOutcome:
-        whole, view = ReplayOutcome(), self._view
-        if column in view.totals:
-            whole.merge(view.totals[column].outcome)
+        view = self._view
+        whole = (
+            unpack_outcome(total.outcome) if (total := view.totals.get(column)) else ReplayOutcome()
+        )
         for key in self._missing(column):
             whole.merge(self._table.cells(view.rows[key]).outcome(column))
             self._table.has_changed = True
-        view.totals[column] = Total(whole)
+        view.totals[column] = Total(json.encode(whole))
         return whole
 
 
@@ -230,7 +238,7 @@ def _replay(
     if job.known:
         return _Done(digests, outcomes, None)
     prefixes = {key for session in sessions for key in session.recording.once(prefixes_of)}
-    row = Row(job.piece, sorted(prefixes), [session.cost() for session in sessions])
+    row = Row(job.piece, sorted(prefixes), json.encode([one.cost() for one in sessions]))
     return _Done(digests, outcomes, row)
 
 

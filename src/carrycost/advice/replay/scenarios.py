@@ -11,9 +11,11 @@ from carrycost.advice.replay.batch import BASELINE, Scenario, SessionCost, repla
 from carrycost.advice.replay.effect import Effect
 from carrycost.advice.replay.kept import KeptReplays, KeptTable
 from carrycost.advice.replay.loop import ReplayOutcome
+from carrycost.advice.replay.route import model_under
 from carrycost.advice.replay.shared_prefix import PrefixUses
 from carrycost.history.bill import Bill
 from carrycost.history.history import History
+from carrycost.history.store.results import look_up
 
 
 class _BatchOutcomes(NamedTuple):
@@ -30,6 +32,7 @@ class Replays:
 
     def __init__(self, history: History, uses: PrefixUses) -> None:
         self._history, self._uses = history, uses
+        self._models = {key.model for key in uses}
         self._stored = KeptTable(history.kept, uses) if history.kept else None
         self._begin(0)
 
@@ -57,6 +60,8 @@ class Replays:
         new = [one for one in dict.fromkeys([BASELINE, *scenarios]) if one not in self.outcomes]
         if not new:
             return
+        models = (model_under(one.effects, model) for one in new for model in self._models)
+        look_up(self._history.prices, models, keep=bool(self._history.store))
         costs = [Counter[str]() for _ in new]
         if self._kept:
             outcomes = self._kept.outcomes(new)

@@ -1,12 +1,13 @@
 """Replays as they are stored: a row for each piece of a history, and a column for each scenario.
 
 A column's total is stored too. When a log grows, its old row is taken out of the totals and the
-new one is put in, so a repeat never adds up the rows that stayed the same.
+new one is put in, so a repeat never adds up the rows that stayed the same. Money units pass 64
+bits, which MessagePack cannot hold, so whatever has a cost in it is packed as JSON.
 """
 
 from collections.abc import Collection, Iterable, Mapping
 
-from msgspec import Raw, Struct, field, msgpack
+from msgspec import Struct, json
 
 from carrycost.advice.replay.batch import SessionCost
 from carrycost.advice.replay.loop import ReplayOutcome
@@ -37,18 +38,20 @@ class Cells(Struct, array_like=True):
         return Cells(by_column, local, outcomes)
 
 
-_decode_cells = msgpack.Decoder(Cells).decode
+_unpack_cells = json.Decoder(Cells).decode
+unpack_outcome = json.Decoder(ReplayOutcome).decode
+unpack_sessions = json.Decoder(list[SessionCost]).decode
 
 
 class Row(Struct, array_like=True):
     piece: bytes
     prefixes: list[PrefixKey]  # those that its sessions sent
-    sessions: list[SessionCost]
-    cells: Raw = Raw(msgpack.encode(Cells()))
+    sessions: bytes
+    cells: bytes = json.encode(Cells())
 
 
 class Total(Struct, array_like=True):
-    outcome: ReplayOutcome = field(default_factory=ReplayOutcome)
+    outcome: bytes
     missing: set[bytes] = set()  # the pieces that are not in it yet
 
 
@@ -77,7 +80,7 @@ class Table:
 
     def cells(self, row: bytes) -> Cells:
         if row not in self._cells:
-            self._cells[row] = _decode_cells(self.rows[row].cells)
+            self._cells[row] = _unpack_cells(self.rows[row].cells)
         return self._cells[row]
 
     def use(self, columns: Iterable[int]) -> None:
@@ -93,8 +96,11 @@ class Table:
             if len(total.missing) + len(new) + len(gone) > _MOST_MISSING:
                 del view.totals[column]
                 continue
-            for piece in gone.keys() - total.missing:
-                total.outcome.merge(self.cells(gone[piece]).outcome(column), -1)
+            if counted := gone.keys() - total.missing:
+                outcome = unpack_outcome(total.outcome)
+                for piece in counted:
+                    outcome.merge(self.cells(gone[piece]).outcome(column), -1)
+                total.outcome = json.encode(outcome)
             total.missing = {piece for piece in total.missing if piece in pieces} | new
         view.rows = dict(rows)
         self.has_changed |= bool(gone or new)
@@ -110,5 +116,5 @@ class Table:
             view.totals = {column: view.totals[column] for column in view.totals.keys() & kept}
         rows = {row: self.rows[row] for view in views.values() for row in view.rows.values()}
         for row in self._cells.keys() & rows.keys():
-            rows[row].cells = Raw(msgpack.encode(self._cells[row].within(kept)))
+            rows[row].cells = json.encode(self._cells[row].within(kept))
         return StoredTable(rows, views, columns, most)
