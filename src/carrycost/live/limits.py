@@ -1,6 +1,7 @@
 """How full is the plan, and what filled it?"""
 
 import time
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -8,7 +9,7 @@ from decimal import Decimal
 from functools import partial
 from typing import Unpack
 
-from msgspec import Struct, structs
+from msgspec import Struct, msgpack, structs
 
 from carrycost.attribution.carry import carry
 from carrycost.attribution.labels import label
@@ -20,8 +21,10 @@ from carrycost.content.apportion import split
 from carrycost.content.since_until import moment
 from carrycost.errors import NoLogsError
 from carrycost.history.bill import Bill
+from carrycost.history.entry import digest_of
 from carrycost.history.gaps import require_readable
 from carrycost.history.history import History, LogOptions, Paths, open_even_if_empty, selection_of
+from carrycost.history.kept import CacheKey
 from carrycost.history.selection import Selection
 from carrycost.model.money import dollars
 from carrycost.model.usage import HOUR
@@ -31,8 +34,7 @@ _SOURCES_LISTED = 10
 _PACE_PART = 5  # the pace is that of the window's last fifth: an hour of five
 
 SessionKey = tuple[str, str]  # its log, and its id
-# By session and by window's number: the parts that each request took, by its index.
-Shares = dict[SessionKey, dict[int, Counter[int]]]
+Shares = dict[int, dict[int, int]]  # one session's parts, by window and request
 
 
 class SessionShare(Struct, frozen=True, kw_only=True):
@@ -121,15 +123,7 @@ def _rows(history: History, windows: list[LimitWindow]) -> Iterator[PlanWindow]:
         return
     uses = uses_of(history, windows)
     filled = fillings(windows, uses.by_agent)
-    shares: Shares = {}
-    for number, filling in enumerate(filled):
-        for use, parts in filling.shares:
-            by_window = shares.setdefault((use.log, use.session), {})
-            by_window.setdefault(number, Counter())[use.number] += parts
-    sources: defaultdict[int, Counter[SourceKey]] = defaultdict(Counter)
-    for part in history.map(partial(_source_parts, shares=shares)):
-        for number, found in part:
-            sources[number].update(found)
+    sources = _source_shares(history, filled)
     for number, (window, filling) in enumerate(zip(windows, filled, strict=True)):
         last, (pace, runs_out) = window.last, _pace(window)
         seen_at = moment(last.time, history.zone)
@@ -153,14 +147,40 @@ def _rows(history: History, windows: list[LimitWindow]) -> Iterator[PlanWindow]:
         )
 
 
-def _source_parts(bills: Iterable[Bill], shares: Shares) -> list[tuple[int, Counter[SourceKey]]]:
+def _source_shares(history: History, filled: list[Filling]) -> dict[int, Counter[SourceKey]]:
+    """Return, by window, the parts of it that each source took."""
+    shares: dict[SessionKey, Shares] = {}
+    times: dict[SessionKey, int] = {}  # of one of its requests
+    for number, filling in enumerate(filled):
+        for use, parts in filling.shares:
+            times[key := (use.log, use.session)] = use.time
+            by_request = shares.setdefault(key, {}).setdefault(number, {})
+            by_request[use.number] = by_request.get(use.number, 0) + parts
+    # Every batch is sent all of them, and unpacks only its own.
+    packed = {key: msgpack.encode(own) for key, own in shares.items()}
+    marks = sorted((times[key], digest_of(ascii(key).encode() + packed[key])) for key in packed)
+
+    def for_period(first: int, last: int) -> object:
+        return marks[bisect_left(marks, (first,)) : bisect_left(marks, (last + 1,))]
+
+    sources: defaultdict[int, Counter[SourceKey]] = defaultdict(Counter)
+    question = CacheKey(_source_parts, for_period)
+    for part in history.map(partial(_source_parts, packed=packed), cache=question):
+        for number, found in part:
+            sources[number].update(found)
+    return sources
+
+
+def _source_parts(
+    bills: Iterable[Bill], packed: dict[SessionKey, bytes]
+) -> list[tuple[int, Counter[SourceKey]]]:
     """Price each session again, at rates that make a request cost its share of the window."""
     found = []
     for bill in bills:
-        if not (by_window := shares.get((bill.paths[0], bill.session.id))):
+        if not (own := packed.get((bill.paths[0], bill.session.id))):
             continue
         layout, requests = size_session(bill.session), bill.session.requests
-        for number, by_request in by_window.items():
+        for number, by_request in msgpack.decode(own, type=Shares).items():
             rates: list[Rates | None] = [None] * len(requests)
             for index, parts in by_request.items():
                 rates[index] = _scaled(bill, index, parts)
@@ -171,7 +191,7 @@ def _source_parts(bills: Iterable[Bill], shares: Shares) -> list[tuple[int, Coun
             ):
                 if any(costs):
                     weights[source_key(item)] += sum(costs)
-            split_up = split(by_request.total(), list(weights.values())) if weights else []
+            split_up = split(sum(by_request.values()), list(weights.values())) if weights else []
             found.append((number, Counter(dict(zip(weights, split_up, strict=True)))))
     return found
 
