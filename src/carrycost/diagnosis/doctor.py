@@ -6,13 +6,12 @@ from datetime import date
 from pathlib import Path
 from typing import Unpack
 
-from msgspec import json
-
 from carrycost.diagnosis.checkup import Checkup, ClientTotals, Prices, Searched, Skipped
 from carrycost.diagnosis.survey import is_text, survey
-from carrycost.history import cache
+from carrycost.history.cache import catalog_stamp
 from carrycost.history.forget import store_status
 from carrycost.history.history import History, LogOptions, Paths, open_even_if_empty, path_names
+from carrycost.history.store.remembered import remembered
 from carrycost.replace.faults import hook_faults
 from carrycost.settings.layers import setting_files
 
@@ -27,7 +26,13 @@ def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
     if history.selection.has_dates:  # a client's totals cover whole sessions
         whole.clients.clear()
     today = date.today()
-    version, newest = _catalog(today, keep=bool(history.store))
+    version, newest = remembered(
+        "catalog",
+        (catalog_stamp(), today),
+        tuple[str, date],
+        lambda: _catalog(today),
+        keep=bool(history.store),
+    )
     return Checkup(
         searched=[
             Searched(path=p.path, agent=p.agent or None, exists=os.path.exists(p.path), logs=p.logs)
@@ -53,17 +58,11 @@ def doctor(paths: Paths = None, **options: Unpack[LogOptions]) -> Checkup:
     )
 
 
-def _catalog(today: date, *, keep: bool) -> tuple[str, date]:
+def _catalog(today: date) -> tuple[str, date]:
     """Return the prices' version and newest change. Loading them takes most of a repeat's time."""
-    key = f"{cache.catalog_stamp()} {today}"
-    if keep and (data := cache.recall("catalog", key)):
-        return json.decode(data, type=tuple[str, date])
     from carrycost.pricing.catalog import catalog_date, catalog_version
 
-    facts = catalog_version(), catalog_date(today)
-    if keep:
-        cache.remember("catalog", key, json.encode(facts))
-    return facts
+    return catalog_version(), catalog_date(today)
 
 
 def _is_to_survey(path: str) -> bool:

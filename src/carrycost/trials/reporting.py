@@ -8,7 +8,6 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
-from carrycost.advice.advise import recommended
 from carrycost.advice.whatif import whatif
 from carrycost.agents.controls import in_settings
 from carrycost.agents.registry import agent_of
@@ -180,6 +179,8 @@ def _apply_command(arm: Arm, agent: str, prices: PathName | None) -> str | None:
     """`apply` takes its values from the user's logs, so offer it only if they are the arm's."""
     if arm.own or not arm.levers or "model" in arm.levers:
         return None
+    from carrycost.advice.advise import recommended  # only a trial with a winner needs it
+
     advised: dict[str, Any] = {}
     with suppress(InputError), open_history(None, agent=agent, prices=prices) as history:
         advice, _ = recommended(history, lambda lever, _: lever.name in arm.controls, named=True)

@@ -8,7 +8,6 @@ from typing import Any, Unpack
 from msgspec import structs
 
 from carrycost.advice import journal
-from carrycost.advice.changes.check import check_changes
 from carrycost.advice.changes.result import ChangeCheck, VerifyResult
 from carrycost.errors import InputError
 from carrycost.history.history import LogOptions, PathName, Paths, open_even_if_empty, open_history
@@ -48,7 +47,11 @@ def verify(
         raise InputError(f"--rules {missing[0]}: no such file")
     with (open_history if paths else open_even_if_empty)(paths, **options) as history:
         digest = verify_digest(history, source, data, files)
-        changes = check_changes(history, options.get("agent"))
+        changes = []
+        if journal.applied_changes():
+            from carrycost.advice.changes.check import check_changes  # loads the whole replay
+
+            changes = check_changes(history, options.get("agent"))
     _note_losses(changes)
     is_ruled = any(one.name == "ruled" and one.passed for one in digest.conditions)
     checks_digest = bool(not changes or source or sample or files or digest.rules or is_ruled)

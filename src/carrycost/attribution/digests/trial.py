@@ -4,23 +4,26 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 
-from msgspec import msgpack, structs
+from msgspec import structs
 
-from carrycost.agents.reader import ReadOptions
+from carrycost.agents.reader import Call, ReadOptions
 from carrycost.attribution.digests.command import digest_command
 from carrycost.attribution.digests.saving import DigestSaving, DigestTrial, digest_saving
 from carrycost.attribution.sources import PricedItem, costliest_first
 from carrycost.attribution.texts import texts_of
 from carrycost.content.estimate import estimate_tokens
 from carrycost.content.weight import weigh
-from carrycost.history import cache
-from carrycost.history.entry import digest_of
+from carrycost.history.cache import file_stamp
 from carrycost.history.history import History
-from carrycost.settings.sections import DigestSettings, digest_settings
+from carrycost.history.store.remembered import remembered
+from carrycost.settings.sections import digest_settings
 
-# A saving without its command, and the place among the tried results of the one that gives it.
-_Kept = tuple[DigestSaving, int | None]
+
+class _Kept(NamedTuple):
+    saving: DigestSaving  # without its command
+    place: int | None  # among the tried results, of the one whose call gives the command
 
 
 def try_digests(
@@ -66,19 +69,19 @@ def price_digest(
     """
     options, settings = history.read_options, digest_settings()
     chosen = _chosen(found, most, log_bytes)
-    key = _key(source_id, found, chosen, settings) if history.store else None
-    if key and (data := cache.recall("savings", key)):
-        saving, place = msgpack.decode(data, type=_Kept)
-        loaded = "" if place is None else texts_of([chosen[place]], options)[0]
-        call = None if isinstance(loaded, str) else loaded.call
-    else:
+    calls: dict[int, Call] = {}  # by place among the chosen
+
+    def measure() -> _Kept:
         trials = try_digests(chosen, options)
+        with_calls = ((chosen.index(trial.found), trial.call) for trial in trials if trial.call)
+        calls.update(islice(with_calls, 1))
         saving = digest_saving(source_id, None, found, trials, settings)
-        place, call = next(
-            ((chosen.index(t.found), t.call) for t in trials if t.call), (None, None)
-        )
-        if key:
-            cache.remember("savings", key, msgpack.encode((saving, place)))
+        return _Kept(saving, min(calls, default=None))
+
+    logs = [_stamp(path) for path in dict.fromkeys(one.paths[0] for one in chosen)]
+    facts = source_id, costliest_first(list(found)), chosen, logs, settings
+    saving, place = remembered("savings", facts, _Kept, measure, keep=bool(history.store))
+    call = None if place is None else calls.get(place) or _call_of(chosen[place], options)
     command = digest_command(call, hide_secrets=hide_secrets) if call else None
     return structs.replace(saving, command=command)
 
@@ -91,15 +94,16 @@ def _chosen(
     return list(islice(_within(costliest_first(large), log_bytes), most))
 
 
-def _key(
-    source_id: str, found: Sequence[PricedItem], chosen: list[PricedItem], settings: DigestSettings
-) -> str | None:
+def _stamp(path: str) -> str:
     try:
-        logs = [cache.file_stamp(os.stat(one.paths[0])) for one in chosen]
+        return file_stamp(os.stat(path))
     except OSError:
-        return None
-    facts = source_id, costliest_first(list(found)), chosen, logs, settings, cache.code_stamp()
-    return digest_of(ascii(facts).encode()).hex()
+        return ""
+
+
+def _call_of(result: PricedItem, options: ReadOptions) -> Call | None:
+    (loaded,) = texts_of([result], options)
+    return None if isinstance(loaded, str) else loaded.call
 
 
 def _within(found: list[PricedItem], log_bytes: int | None) -> Iterator[PricedItem]:

@@ -25,6 +25,7 @@ from carrycost.history.history import (
     History,
     PathName,
 )
+from carrycost.history.store.remembered import remembered
 from carrycost.model.money import dollars
 from carrycost.model.usage import Usage
 from carrycost.pricing.book import PriceBook
@@ -77,7 +78,9 @@ def verify_digest(
     warnings = [*history.warnings(), *whole.meter.warnings(), *(hook.warnings if hook else ())]
     if on_sample and on_sample.cost_before is None:
         warnings.append(f"no price for --model {on_sample.model}; give its rates with --prices")
-    check = _ratio_check()
+    check = remembered(
+        "ratio", digest_settings(), RatioCheck, _ratio_check, keep=bool(history.store)
+    )
     conditions = [
         checks.listed(row, sources, hook),
         checks.measured(saving, on_sample, hook),

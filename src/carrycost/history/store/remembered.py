@@ -1,0 +1,24 @@
+"""One value that is slow to work out, kept for as long as the facts behind it stay the same."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from msgspec import msgpack
+
+from carrycost.history import cache
+from carrycost.history.entry import digest_of
+
+T = TypeVar("T")
+
+
+def remembered(
+    kind: str, facts: object, content: type[T], work: Callable[[], T], *, keep: bool
+) -> T:
+    """Return what `work` gives for these facts and this code. It must hold no text from a log."""
+    if not keep:
+        return work()
+    key = digest_of(ascii((facts, cache.code_stamp())).encode()).hex()
+    if data := cache.recall(kind, key):
+        return msgpack.decode(data, type=content)
+    cache.remember(kind, key, msgpack.encode(value := work()))
+    return value
