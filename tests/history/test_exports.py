@@ -15,6 +15,7 @@ from carrycost.history.export import export
 from carrycost.history.exports import checksum, schema, writing
 from carrycost.history.exports.engine import engine
 from carrycost.history.exports.reading import open_exports
+from carrycost.history.exports.records import ExportBatch
 from carrycost.history.redaction import Pseudonyms
 from carrycost.model.session import Item, Kind, Request, Role, Session
 from carrycost.model.usage import Pass, Terms, Usage
@@ -413,3 +414,25 @@ def test_what_several_agents_leave_unlogged_is_one_warning_until_doctor_is_asked
     assert folded(warnings) == [summary]
     assert summary == "the total leaves out some charges; `carrycost doctor` says why"
     assert carrycost.doctor(".").warnings == ["a is left out", "b is left out"]
+
+
+def test_a_repeat_works_out_only_the_files_whose_bills_changed(monkeypatch):
+    worked_out, sessions = [], ExportBatch.sessions
+
+    def watched(batch):
+        worked_out.append(Path(batch.path).name.partition("-")[0])
+        return sessions(batch)
+
+    def output_by_person():
+        worked_out.clear()
+        rows = carrycost.usage("team", by="person", workers=1).rows
+        return {row.name: row.output for row in rows}
+
+    monkeypatch.setattr(ExportBatch, "sessions", watched)
+    exported("ann", ClaudeLog("a").user().ask(write=100, output=10))
+    exported("bob", ClaudeLog("b").user().ask(write=100, output=20))
+    assert (output_by_person(), worked_out) == ({"ann": 10, "bob": 20}, ["ann", "bob"])
+    assert (output_by_person(), worked_out) == ({"ann": 10, "bob": 20}, [])
+    # A larger copy of a request changes its owner's bill, though the owner's file is the same.
+    exported("cat", ClaudeLog("b").user().ask(write=100, output=50))
+    assert (output_by_person(), worked_out) == ({"ann": 10, "bob": 50}, ["bob"])

@@ -100,7 +100,7 @@ class History:
 
     @property
     def kept(self) -> KeptResults | None:
-        """The results that are kept on disk. There are none without the store, or of exports."""
+        """The logs' results that are kept on disk; None without the store, or among exports."""
         if self._exports or not self.store:
             return None
         if not self._kept or self._kept.selection is not self.selection:
@@ -171,6 +171,13 @@ class History:
         if cache and self.kept:
             return self.kept.map(analysis, cache)
         reckon = partial(_reckon, analysis, self.selection, self.prices)
+        if cache and self.store and self._exports:
+            from carrycost.history.exports.kept import map_kept
+
+            key = cache if isinstance(cache, CacheKey) else CacheKey(analysis)
+            return map_kept(
+                self._exports, reckon, key, (self.selection, self.prices.own), self._pool
+            )
         batches, count = self._batches()
         return (result for _, result in self._pool.run(reckon, batches, count))
 

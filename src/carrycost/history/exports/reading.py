@@ -5,11 +5,12 @@ The rule is that of `history/ownership.py`, and a test holds the two together.
 
 import copy
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from carrycost.errors import InputError
+from carrycost.history.cache import file_stamp
 from carrycost.history.discovery import EXPORT_KEY
 from carrycost.history.entry import Owned
 from carrycost.history.exports.checksum import is_intact
@@ -36,7 +37,8 @@ _SESSIONS = f"""
         SELECT file_index AS file, session_number AS number, min(began) AS began,
             min(session) AS id, min(person) AS person, min(agent) AS agent, count(*) AS rows,
             count_if(billed) AS billed, bool_and({_IS_SOUND}) AS is_sound,
-            epoch_ms(min(time)) AS first, epoch_ms(max(time)) AS last
+            epoch_ms(min(time)) AS first, epoch_ms(max(time)) AS last,
+            bool_or(time IS NULL) AS is_timeless
         FROM {_FILES} GROUP BY ALL)
     WHERE agent = coalesce($agent, agent)
 """
@@ -89,9 +91,30 @@ _PAYING = """
         AND ($start IS NULL OR last >= $start) AND ($end IS NULL OR first < $end)
     GROUP BY file ORDER BY file
 """
+_PERIODS = """
+    SELECT file, if(bool_or(is_timeless), 0, min(first)), coalesce(max(last), 0)
+    FROM sessions GROUP BY file
+"""
+_VERDICTS_BY_FILE = """
+    SELECT file, bit_xor(md5_number(verdict))
+    FROM (
+        SELECT file, concat_ws(':', number, position) AS verdict FROM copies
+        UNION ALL SELECT file, concat_ws(':', number, position, request) FROM largest
+    ) GROUP BY file
+"""
 _MODELS = f"""
     SELECT model FROM {_FILES} UNION SELECT unnest([p.model FOR p IN passes]) FROM {_FILES}
 """
+
+
+class Fingerprint(NamedTuple):
+    """Changes whenever the bills of one file's batch would."""
+
+    file: str
+    sessions: list[int]
+    verdicts: int  # a hash of its requests that are copies, or that have a larger one
+    first: int  # Unix milliseconds; 0 if a request has no time
+    last: int
 
 
 class Exports:
@@ -143,8 +166,23 @@ class Exports:
     def people(self) -> list[str]:
         return [name for (name,) in self._run("SELECT DISTINCT person FROM sessions") if name]
 
-    def batches(self) -> Iterator[ExportBatch]:
+    def fingerprints(self) -> dict[int, Fingerprint]:
+        """Return each batch's, by its file's number. A local file is named by its content."""
+        periods = {file: times for file, *times in self._run(_PERIODS)}
+        verdicts = dict(self._run(_VERDICTS_BY_FILE))
+        found = {}
         for file, numbers in self._paying:
+            path = self._all[file]
+            stamp = "" if file < self._local else file_stamp(os.stat(path))
+            name = f"{os.path.basename(path)} {stamp}"
+            found[file] = Fingerprint(name, sorted(numbers), verdicts.get(file, 0), *periods[file])
+        return found
+
+    def batches(self, only: Container[int] | None = None) -> Iterator[ExportBatch]:
+        """Yield every file's batch, or those of the files with these numbers."""
+        for file, numbers in self._paying:
+            if only is not None and file not in only:
+                continue
             path = self._all[file]
             rows = f"FROM {_FILES} WHERE session_number IN ({', '.join(map(str, numbers))})"
             verdicts = f"WHERE file = {file} GROUP BY number"
