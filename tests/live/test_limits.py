@@ -64,6 +64,13 @@ def test_a_rise_is_split_among_parallel_sessions_by_cost():
     assert sum(source.percent for source in row.sources) == pytest.approx(8)
 
 
+def test_the_sources_follow_a_new_reading_though_no_request_changed():
+    Rollout().at(0).spends().write()
+    for used in (1, 2):
+        Rollout(1).at(used).write()
+        assert sum(one.percent for one in limits().windows[0].sources) == pytest.approx(used)
+
+
 def test_the_source_that_was_carried_is_named():
     log = Rollout().at(0).user().step(1000, call=("read", "big.py"), result=prose(50_000))
     log.step(51_000).step(51_100).at(20).write()

@@ -1,5 +1,6 @@
 """Load the text of items again from their log. Nothing but the log ever holds it."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from carrycost.agents.reader import Call, ReadOptions
 from carrycost.agents.registry import agent_named, agent_of
 from carrycost.attribution.sources import PricedItem
+from carrycost.history.cache import file_stamp
 from carrycost.history.entry import EXPORTED
 from carrycost.model.session import Item
 
@@ -75,6 +77,15 @@ def texts_of(found: Sequence[PricedItem], options: ReadOptions) -> list[Text | s
         for index in indexes:
             texts[index] = by_place.get(_place(found[index].item), gone)
     return texts
+
+
+def log_stamps(found: Iterable[PricedItem]) -> list[str]:
+    """Return what changes when a log that holds one of these is changed or deleted."""
+    stamps = []
+    for path in sorted({one.paths[0] for one in found}):
+        with suppress(OSError):
+            stamps.append(f"{path} {file_stamp(os.stat(path))}")
+    return stamps
 
 
 def _load(

@@ -12,10 +12,9 @@ from carrycost.agents.reader import Call, ReadOptions
 from carrycost.attribution.digests.command import digest_command
 from carrycost.attribution.digests.saving import DigestSaving, DigestTrial, digest_saving
 from carrycost.attribution.sources import PricedItem, costliest_first
-from carrycost.attribution.texts import texts_of
+from carrycost.attribution.texts import log_stamps, texts_of
 from carrycost.content.estimate import estimate_tokens
 from carrycost.content.weight import weigh
-from carrycost.history.cache import file_stamp
 from carrycost.history.history import History
 from carrycost.history.store.remembered import remembered
 from carrycost.settings.sections import digest_settings
@@ -78,8 +77,7 @@ def price_digest(
         saving = digest_saving(source_id, None, found, trials, settings)
         return _Kept(saving, min(calls, default=None))
 
-    logs = [_stamp(path) for path in dict.fromkeys(one.paths[0] for one in chosen)]
-    facts = source_id, costliest_first(list(found)), chosen, logs, settings
+    facts = source_id, costliest_first(list(found)), chosen, log_stamps(chosen), settings
     saving, place = remembered("savings", facts, _Kept, measure, keep=bool(history.store))
     call = None if place is None else calls.get(place) or _call_of(chosen[place], options)
     command = digest_command(call, hide_secrets=hide_secrets) if call else None
@@ -92,13 +90,6 @@ def _chosen(
     min_chars = digest_settings().min_chars
     large = [one for one in found if one.item.chars >= min_chars]
     return list(islice(_within(costliest_first(large), log_bytes), most))
-
-
-def _stamp(path: str) -> str:
-    try:
-        return file_stamp(os.stat(path))
-    except OSError:
-        return ""
 
 
 def _call_of(result: PricedItem, options: ReadOptions) -> Call | None:

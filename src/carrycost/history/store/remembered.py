@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from msgspec import msgpack
+from msgspec import json
 
 from carrycost.history import cache
 from carrycost.history.entry import digest_of
@@ -19,6 +19,6 @@ def remembered(
         return work()
     key = digest_of(ascii((facts, cache.code_stamp())).encode()).hex()
     if data := cache.recall(kind, key):
-        return msgpack.decode(data, type=content)
-    cache.remember(kind, key, msgpack.encode(value := work()))
+        return json.decode(data, type=content)
+    cache.remember(kind, key, json.encode(value := work()))
     return value

@@ -16,7 +16,7 @@ from carrycost.attribution.explain import occurrences_of, pick_source
 from carrycost.attribution.profile import tally_of
 from carrycost.attribution.ranking import Source, key_of, rank
 from carrycost.attribution.sources import PricedItem, costliest_first
-from carrycost.attribution.texts import texts_of
+from carrycost.attribution.texts import log_stamps, texts_of
 from carrycost.content.estimate import estimate_tokens
 from carrycost.content.shape import bulk_shape
 from carrycost.digest import ratio
@@ -26,6 +26,7 @@ from carrycost.history.history import (
     PathName,
 )
 from carrycost.history.store.remembered import remembered
+from carrycost.history.store.results import local_zone
 from carrycost.model.money import dollars
 from carrycost.model.usage import Usage
 from carrycost.pricing.book import PriceBook
@@ -217,11 +218,15 @@ def _adoption(
     history: History, source: Source, old: list[PricedItem], rules: list[RuleLine]
 ) -> Adoption | None:
     key = key_of(source)
-    found = [one for part in history.map(partial(candidates, key=key), cache=True) for one in part]
-    seen = [
-        Seen(one, loaded.text, loaded.call)
-        for one, loaded in zip(found, texts_of(found, history.read_options), strict=True)
-        if not isinstance(loaded, str)
-    ]
+    parts = history.map(partial(candidates, key=key), cache=True)
+    found = costliest_first([one for part in parts for one in part])
     ruled_at = min((Path(rule.path).stat().st_mtime_ns // 10**6 for rule in rules), default=None)
-    return adoption(key, old, seen, ruled_at, history.zone)
+
+    def from_texts() -> list[Adoption]:
+        pairs = zip(found, texts_of(found, history.read_options), strict=True)
+        seen = [Seen(one, got.text, got.call) for one, got in pairs if not isinstance(got, str)]
+        return [used] if (used := adoption(key, old, seen, ruled_at, history.zone)) else []
+
+    facts = key, old, found, log_stamps(found), ruled_at, history.zone, local_zone()
+    kept = remembered("adoption", facts, list[Adoption], from_texts, keep=bool(history.store))
+    return kept[0] if kept else None
