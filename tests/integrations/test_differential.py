@@ -4,6 +4,7 @@ What the model sees must be the same, and nothing of one user may be in another'
 """
 
 import asyncio
+import inspect
 import json
 import random
 import re
@@ -106,7 +107,7 @@ def working_for(session):
 
 
 def run(way, api, server, client_for, ledger):
-    is_async = asyncio.iscoroutinefunction(way)
+    is_async = inspect.iscoroutinefunction(way)
     client = client_for(sdk_client(api, server, is_async=is_async))
     sessions = [Session(user, requests_of(api, user), client(user), ledger) for user in USERS]
     server.received.clear()
