@@ -12,9 +12,6 @@ from pathlib import Path
 
 import atheris
 
-# With these and an empty PATH, no target finds an installed client or an administrator's settings.
-_MANAGED_SETTINGS = ("CLAUDE_CODE_MANAGED_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_SETTINGS_PATH")
-
 
 def main():
     with tempfile.TemporaryDirectory() as scratch:
@@ -22,6 +19,7 @@ def main():
         os.environ.clear()
         os.environ.update(PATH=path, HOME=str(home), CARRYCOST_LOGS_WORKERS="1")
         _instrument()
+        from fuzz.clients import without_clients
         from fuzz.seeds import run_the_tests_once
         from fuzz.targets import TARGETS
 
@@ -30,7 +28,7 @@ def main():
         parser.add_argument("--seconds", type=int, default=60, help="for each target")
         flags = parser.parse_args()
         run_the_tests_once()
-        os.environ.update(PATH="", **dict.fromkeys(_MANAGED_SETTINGS, str(home / "managed")))
+        os.environ.update(without_clients(home))
         names = TARGETS if "all" in flags.names else flags.names
         passed = [_fuzz(name, TARGETS[name], flags.seconds, Path(scratch)) for name in names]
     sys.exit(not all(passed))

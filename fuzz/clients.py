@@ -35,6 +35,12 @@ HEADLESS = {name: one for name in AGENTS if (one := controls_of(name).headless)}
 _EVERY_ALERT = "[alerts]\ncold_tokens = 1\nsession_usd = 0.001\nwindow_percent = 1\n"
 
 
+def without_clients(home):
+    """Return the variables that hide installed clients and an administrator's settings."""
+    managed = ("CLAUDE_CODE_MANAGED_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_SETTINGS_PATH")
+    return {"PATH": "", **dict.fromkeys(managed, str(home / "managed"))}
+
+
 def hook(files):
     for agent in hooked_agents():
         if reply := run_hook(agent, files["input"]):
