@@ -38,3 +38,11 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [p.name for p in REPOSITORY.glob("docs/*.md") if f"(docs/{p.name})" not in README] == []
+
+
+def test_the_japanese_readme_has_the_same_code_output_and_links():
+    def facts(text):
+        code = re.findall(r"```.*?```", re.sub(r" +# .*", "", text), re.DOTALL)
+        return code, set(re.findall(r"\]\((?!README)(.*?)\)", text))
+
+    assert facts((REPOSITORY / "README.ja.md").read_text("utf-8")) == facts(README)
