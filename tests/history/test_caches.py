@@ -130,3 +130,38 @@ def test_the_cache_does_not_grow_without_end():
     for number in range(300):
         cache.remember("results", str(number), b"x")
     assert len(files_under(store_file().parent)) == 100
+
+
+def test_large_results_push_older_ones_out(monkeypatch):
+    monkeypatch.setattr(cache, "_KEPT_BYTES", 2500)
+    for number in range(10):
+        cache.remember("results", str(number), b"x" * 1000)
+    assert len(files_under(store_file().parent)) == 2
+
+
+def test_a_batch_that_changed_is_from_then_on_reckoned_in_pieces(reckoned, monkeypatch):
+    monkeypatch.setattr(batches, "_BATCH_BYTES", 10**6)
+    monkeypatch.setattr(batches, "_PIECES", 10**6)
+    growing = session("s1")
+    growing.save(usual()), session("s2").save(usual())
+    reckoned_anew(reckoned)
+    seen = [(grow(growing).save(usual()), reckoned_anew(reckoned))[1] for _ in range(2)]
+    assert seen == [["s1", "s2"], ["s1"]]
+
+
+def test_a_log_among_the_merged_results_can_still_grow(reckoned):
+    logs = [grow(session(f"s{day}").wait(days=day)) for day in range(20)]
+    for log in logs:
+        log.save(usual())
+    reckoned_anew(reckoned)
+    for day in (0, 19, 0, 7):
+        grow(logs[day]).save(usual())
+        assert reckoned_anew(reckoned) == [f"s{day}"]
+
+
+def test_the_time_zones_stamp_outlasts_a_week(monkeypatch):
+    stamps = []
+    for now in (1_800_000_000, 1_801_000_000):
+        monkeypatch.setattr(results.time, "time", lambda now=now: now)
+        stamps.append(results.local_zone())
+    assert stamps[0] == stamps[1]

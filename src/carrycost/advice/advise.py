@@ -15,7 +15,7 @@ from carrycost.advice.options import ChangeOptions, Keep, is_safe_setting
 from carrycost.advice.pace import Pace, pace_of
 from carrycost.advice.result import Advice, PassedOver, PersonalAdvice, Recommendation
 from carrycost.advice.search import Choice, Chosen, for_each_person, with_ranges
-from carrycost.advice.survey import AgentFacts
+from carrycost.advice.survey import AgentFacts, HistoryFacts, facts_of
 from carrycost.agents.controls import Control
 from carrycost.attribution.plan_rate import PlanRate, plan_rates
 from carrycost.attribution.sources import source_id
@@ -39,8 +39,8 @@ def advise(paths: Paths = None, **options: Unpack[LogOptions]) -> Advice:
         return advice_of(history)
 
 
-def advice_of(history: History) -> Advice:
-    return recommended(history).advice
+def advice_of(history: History, facts: HistoryFacts | None = None) -> Advice:
+    return recommended(history, facts=facts).advice
 
 
 def recommended(
@@ -49,9 +49,11 @@ def recommended(
     *,
     named: bool = False,
     elsewhere: History | None = None,
+    facts: HistoryFacts | None = None,
 ) -> Recommended:
     """Advise among the changes that `keep` allows. If the user `named` them, any saving will do."""
-    options = ChangeOptions(history, any_saving=named, elsewhere=elsewhere)
+    whole = facts or facts_of(history)
+    options = ChangeOptions(history, whole, any_saving=named, elsewhere=elsewhere)
     agents, meter, replays, floor = options.agents, options.meter, options.replays, options.floor
     allowed = options.allowed(keep)
     pace = pace_of(meter, agents.values(), history.selection, round(time.time() * 1000))
@@ -68,7 +70,7 @@ def recommended(
         safe_saving = options.safe_saving(allowed)
 
     totals, rows = meter.totals(), [*chosen.choices, *chosen.apart]
-    policies = (one for facts in agents.values() for one in BudgetPolicy.candidates(facts, floor))
+    policies = (one for own in agents.values() for one in BudgetPolicy.candidates(own, floor))
     recommendations = list(_recommendations(chosen, month, options, pace))
     plans = plan_rates(history) if rows else {}
     is_team = len(replays.bills_by_person) > 1

@@ -6,9 +6,10 @@ from typing import NamedTuple, Unpack
 
 from carrycost.advice.options import ChangeOptions
 from carrycost.advice.search import Choice
+from carrycost.advice.survey import facts_of
 from carrycost.agents.registry import built_in_tools
 from carrycost.attribution.labels import part_of
-from carrycost.attribution.profile import profile_of, tally_of
+from carrycost.attribution.profile import profile_of
 from carrycost.attribution.ranking import Profile
 from carrycost.attribution.sources import SourceKey
 from carrycost.history.history import LogOptions, Paths, open_history
@@ -41,12 +42,13 @@ class FirstScreen(NamedTuple):
 
 def first_screen(paths: Paths = None, **options: Unpack[LogOptions]) -> FirstScreen:
     with open_history(paths, **options) as history:
-        tally, costs = tally_of(history), Counter[str]()
+        facts = facts_of(history)
+        tally, costs = facts.tally(history), Counter[str]()
         for key, amount in tally.amounts.items():
             costs[group_of(SourceKey(*key[:4]))] += amount.cost
         names = sorted(+costs, key=lambda name: (name == _REST, -costs[name]))
         groups = [(name, dollars(costs[name])) for name in names]
-        found = ChangeOptions(history)
+        found = ChangeOptions(history, facts)
         with found.replays:
             best, safe_saving = found.best, found.safe_saving(found.allowed())
         return FirstScreen(

@@ -7,7 +7,7 @@ from carrycost.advice.levers import LEVERS
 from carrycost.advice.levers.lever import Candidate, Lever
 from carrycost.advice.replay.scenarios import Replays
 from carrycost.advice.search import Chosen, choose
-from carrycost.advice.survey import add_uses, facts_of
+from carrycost.advice.survey import HistoryFacts, add_uses
 from carrycost.agents.controls import Control
 from carrycost.attribution.ranking import MIN_SHARE
 from carrycost.history.history import History
@@ -29,9 +29,14 @@ class ChangeOptions:
     """
 
     def __init__(
-        self, history: History, *, any_saving: bool = False, elsewhere: History | None = None
+        self,
+        history: History,
+        whole: HistoryFacts,
+        *,
+        any_saving: bool = False,
+        elsewhere: History | None = None,
     ) -> None:
-        whole, self.meter = facts_of(history), history.meter()
+        self.meter = history.meter()
         for other in (history.unfiltered(), elsewhere):
             if other and other is not history:
                 add_uses(whole, other)

@@ -144,6 +144,16 @@ class HistoryFacts:
             else:
                 self.agents[agent] = facts
 
+    def tally(self, history: History) -> Tally:
+        """Return what `tally_of` would, but for its list of bulk items, with no further pass."""
+        whole = Tally()
+        whole.meter = history.meter()
+        for facts in self.agents.values():
+            whole.meter.merge(facts.tally.meter)
+            for key, amount in facts.tally.amounts.items():
+                whole.amounts.setdefault(key, Amount()).merge(amount)
+        return whole
+
 
 def facts_of(history: History) -> HistoryFacts:
     whole, observers = HistoryFacts(), [lever.observer for lever in LEVERS if lever.observer]

@@ -65,16 +65,22 @@ class ThreadChart(Struct):
 _Weight = tuple[int, int, str]  # cost, requests and session
 
 
-def costliest_threads(history: History) -> list[ThreadChart]:
-    parts = history.map(partial(_candidates, zone=history.zone), cache=True)
-    best = heapq.nlargest(_THREADS_SHOWN, (one for part in parts for one in part))
-    return [pickle.loads(packed) for _, packed in best]
-
-
-def _candidates(bills: Iterable[Bill], zone: tzinfo | None) -> list[tuple[_Weight, bytes]]:
+class _Costliest:
     """Every batch offers its best threads, packed, so that only those shown are ever unpacked."""
-    best = heapq.nlargest(_THREADS_SHOWN, bills, key=_weight)
-    return [(_weight(bill), pickle.dumps(_thread(bill, zone))) for bill in best]
+
+    def __init__(self, bills: Iterable[Bill] = (), zone: tzinfo | None = None) -> None:
+        best = heapq.nlargest(_THREADS_SHOWN, bills, key=_weight)
+        self.threads = [(_weight(bill), pickle.dumps(_thread(bill, zone))) for bill in best]
+
+    def merge(self, other: "_Costliest") -> None:
+        self.threads = heapq.nlargest(_THREADS_SHOWN, [*self.threads, *other.threads])
+
+
+def costliest_threads(history: History) -> list[ThreadChart]:
+    whole = _Costliest()
+    for part in history.map(partial(_Costliest, zone=history.zone), cache=True):
+        whole.merge(part)
+    return [pickle.loads(packed) for _, packed in whole.threads]
 
 
 def _main_thread(bill: Bill) -> Bill:

@@ -17,23 +17,22 @@ ORIGINS: tuple[UsageBy, ...] = ("person", "project", "model", "agent")
 Groups = dict[UsageBy, list[UsageRow]]
 
 
+class _MetersByGrouping:
+    def __init__(self, bills: Iterable[Bill] = (), zone: tzinfo | None = None) -> None:
+        self.each: dict[UsageBy, Meters] = {by: defaultdict(Meter) for by in (*PERIODS, *ORIGINS)}
+        for key, meter in meter_by(bills, list(self.each), zone, {}).items():
+            for meters, name in zip(self.each.values(), key, strict=True):
+                meters[name,].merge(meter)
+
+    def merge(self, other: "_MetersByGrouping") -> None:
+        for by, meters in other.each.items():
+            for key, meter in meters.items():
+                self.each[by][key].merge(meter)
+
+
 def groups_of(history: History) -> Groups:
     """Return the rows of `usage` for each of the groupings."""
-    whole = _no_meters()
-    for part in history.map(partial(_meter_each, zone=history.zone), cache=True):
-        for by, meters in part.items():
-            for key, meter in meters.items():
-                whole[by][key].merge(meter)
-    return {by: usage_rows(meters, [by]) for by, meters in whole.items()}
-
-
-def _no_meters() -> dict[UsageBy, Meters]:
-    return {by: defaultdict(Meter) for by in (*PERIODS, *ORIGINS)}
-
-
-def _meter_each(bills: Iterable[Bill], zone: tzinfo | None) -> dict[UsageBy, Meters]:
-    each = _no_meters()
-    for key, meter in meter_by(bills, list(each), zone, {}).items():
-        for meters, name in zip(each.values(), key, strict=True):
-            meters[name,].merge(meter)
-    return each
+    whole = _MetersByGrouping()
+    for part in history.map(partial(_MetersByGrouping, zone=history.zone), cache=True):
+        whole.merge(part)
+    return {by: usage_rows(meters, [by]) for by, meters in whole.each.items()}

@@ -1,6 +1,7 @@
 """Everything that the HTML report shows, gathered from an open history."""
 
-from datetime import datetime, timedelta
+from collections.abc import Iterable
+from datetime import datetime, timedelta, tzinfo
 from functools import partial
 
 from msgspec import Struct, structs
@@ -10,17 +11,19 @@ from carrycost.advice.changes.check import check_changes
 from carrycost.advice.changes.result import ChangeCheck
 from carrycost.advice.diff import change_events
 from carrycost.advice.result import Advice
+from carrycost.advice.survey import facts_of
 from carrycost.attribution.diff.compare import diff_of
 from carrycost.attribution.diff.result import Diff, Event
 from carrycost.attribution.evidence import largest, samples
-from carrycost.attribution.misses.report import MissReport, misses_of
-from carrycost.attribution.profile import profile_of, tally_of
+from carrycost.attribution.misses.report import MissReport, MissTally, tally_misses
+from carrycost.attribution.profile import profile_of
 from carrycost.attribution.ranking import Profile, Source, key_of
 from carrycost.attribution.sources import source_key
 from carrycost.attribution.texts import texts_of
 from carrycost.content.printable import printable
 from carrycost.content.since_until import moment
 from carrycost.errors import InputError
+from carrycost.history.bill import Bill
 from carrycost.history.history import History
 from carrycost.history.projects import project_name
 from carrycost.html_report.bands import ThreadChart, costliest_threads
@@ -42,7 +45,7 @@ class Overview(Struct, frozen=True, kw_only=True):
     changes: list[ChangeCheck]
     advice: Advice
     threads: list[ThreadChart]
-    misses: MissReport
+    misses: MissReport  # by cause and by gap, without the list of them
     tasks: TaskReport | None
     excerpts: dict[str, str]  # by source id
     redacted: bool = False
@@ -51,7 +54,8 @@ class Overview(Struct, frozen=True, kw_only=True):
 def overview_of(
     history: History, agent: str | None, tasks: TaskReport | None, excerpts: bool
 ) -> Overview:
-    whole = tally_of(history)
+    facts = facts_of(history)
+    whole = facts.tally(history)
     profile = profile_of(history, whole)
     if not profile.sessions:
         raise InputError("no request matches: the logs hold none, or the filters leave none")
@@ -65,9 +69,9 @@ def overview_of(
         why_no_diff=why_no_diff,
         groups=groups,
         changes=_changes(history, agent, events),
-        advice=advice_of(history),
+        advice=advice_of(history, facts),
         threads=costliest_threads(history),
-        misses=misses_of(history),
+        misses=_misses(history),
         tasks=tasks,
         excerpts=_excerpts(history, profile.sources[:_EXCERPTS]) if excerpts else {},
     )
@@ -129,6 +133,20 @@ def _changes(history: History, agent: str | None, events: list[Event]) -> list[C
         if (check.sessions or check.title in titles)
         and not (end and check.applied.timestamp() * 1000 >= end)
     ]
+
+
+def _misses(history: History) -> MissReport:
+    whole = MissTally()
+    whole.meter = history.meter()
+    for part in history.map(partial(_sum_misses, zone=history.zone), cache=True):
+        whole.merge(part)
+    return whole.report([])
+
+
+def _sum_misses(bills: Iterable[Bill], zone: tzinfo | None) -> MissTally:
+    tally = tally_misses(bills, zone)
+    tally.misses.clear()
+    return tally
 
 
 def _excerpts(history: History, sources: list[Source]) -> dict[str, str]:

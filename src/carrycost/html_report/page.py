@@ -7,7 +7,9 @@ from hashlib import sha256
 from importlib.resources import files
 from itertools import accumulate
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import BytecodeCache, DictLoader, Environment, StrictUndefined
+from jinja2 import __version__ as jinja_version
+from jinja2.bccache import Bucket
 
 from carrycost import __version__
 from carrycost.advice.changes.text import checks_headline
@@ -18,6 +20,7 @@ from carrycost.attribution.profile_text import total_cost
 from carrycost.attribution.ranking import Profile
 from carrycost.content.printable import one_line, printable
 from carrycost.display.figures import bounded, counted, money, percent, tokens
+from carrycost.history import cache
 from carrycost.html_report import tables
 from carrycost.html_report.charts import COLUMNS, NAME_CHARS, chart_data, node_figure, node_value
 from carrycost.html_report.cost_tree import SOURCES_NAMED, CostNode, cost_tree, part_nodes
@@ -29,12 +32,28 @@ Figure = tuple[str, str, str]  # name, value, aside
 _HYPHENATED = re.compile(r"(?<![\w-])(?=[\w-]{2,28}(?![\w-]))(\w*-[\w-]*)")
 
 
-def report_html(overview: Overview) -> str:
+class _CompiledTemplates(BytecodeCache):
+    """Compiling the template takes longer than filling it in."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(cache.recall("templates", self._key()) or b"")
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        cache.remember("templates", self._key(), bucket.bytecode_to_string())
+
+    def _key(self) -> str:
+        return f"{cache.code_stamp()} {jinja_version}"
+
+
+def report_html(overview: Overview, *, keep: bool = False) -> str:
+    """With `keep`, the compiled template is kept in the cache."""
     template, style, script = (
         files(__package__).joinpath(f"report.{kind}").read_text("utf-8")
         for kind in ("html", "css", "js")
     )
     environment = Environment(
+        loader=DictLoader({"report": template}),
+        bytecode_cache=_CompiledTemplates() if keep else None,
         autoescape=True,
         finalize=_printable,
         undefined=StrictUndefined,
@@ -44,7 +63,7 @@ def report_html(overview: Overview) -> str:
     environment.filters.update(money=money, percent=percent, around_hyphenated=_HYPHENATED.split)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     profile, diff, tree = overview.profile, overview.diff, cost_tree(overview.profile.sources)
-    return environment.from_string(template).render(
+    return environment.get_template("report").render(
         # Only our own script and style may run, and nothing may be fetched.
         policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}",
         style=style,

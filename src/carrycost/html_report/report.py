@@ -14,6 +14,8 @@ from carrycost.history.totals import Totals
 from carrycost.html_report.overview import overview_of
 from carrycost.html_report.page import report_html
 from carrycost.html_report.redaction import redacted
+from carrycost.settings.sections import task_settings
+from carrycost.tasks.judging import own_verdicts_file
 from carrycost.tasks.reporting import judged_report
 
 _HEAD_BYTES = 1024
@@ -54,17 +56,24 @@ def report(
     path = Path(output)
     _refuse_others_file(path)
     with open_history(paths, **options) as history:
-        judged = history if ledger is None else ledger
-        tasks = judged_report(judged, prices=options.get("prices"), git=git)
+        tasks = None
+        if ledger is not None or git or _has_verdicts():
+            judged = history if ledger is None else ledger
+            tasks = judged_report(judged, prices=options.get("prices"), git=git)
         overview = overview_of(history, options.get("agent"), tasks, excerpts)
         overview = redacted(overview) if redact else overview
         warnings = [*history.warnings(), *overview.profile.warnings]
-    page = report_html(overview)
+    page = report_html(overview, keep=bool(history.store))
     _refuse_others_file(path)
     write_file(path, page.encode(), private=excerpts)
     return Report(
         path=path, bytes=len(page.encode()), totals=overview.profile.totals, warnings=warnings
     )
+
+
+def _has_verdicts() -> bool:
+    """No log judges its own tasks, so without a file of verdicts they need not be added up."""
+    return bool(task_settings().verdicts_file) or os.path.isfile(own_verdicts_file())
 
 
 def _refuse_others_file(path: Path) -> None:

@@ -201,7 +201,7 @@ class _Uncut:
         self.recording = recording = copy(logged)
         recording.session = structs.replace(logged.session, requests=logged.session.requests[:])
         recording.links, recording.pays = logged.links[:], logged.pays[:]
-        recording.children = logged.children.copy()
+        recording.last_children = logged.last_children.copy()
         recording.unexplained_misses = dict(logged.unexplained_misses)
         self._lost: set[tuple[int, int]] = set()  # results that a cut took, by their text
         layout = logged.layout
@@ -247,7 +247,7 @@ class _Uncut:
             usage = Usage(cache_read=layout.end[link.top], output=summary)
             self._signs.unlogged_cost += rates.cost(usage)
         requests[index] = structs.replace(requests[index], parent=before)
-        recording.children[before] += 1
+        recording.last_children[before] = max(index, recording.last_children.get(before, 0))
         recording.links[index] = structs.replace(recording.links[index], billed_before=before)
         self._grow_by(index, layout.end[link.top] - layout.end[link.base])
 

@@ -69,6 +69,9 @@ class ClearResults(Lever):
         return ClearedContext(recording, replay.ends, link, replay.request.model)
 
     def trim(self, replay: Replay, context: ThreadContext) -> None:
+        too_long = context.prompt.tokens * replay.route.ratio > self.clear_results
+        if not (too_long or context.rereads):
+            return
         from carrycost.advice.replay.cleared import ClearedContext
 
         request = replay.request
@@ -77,7 +80,6 @@ class ClearResults(Lever):
         if context.rereads and replay.pays:
             replay.outcome.count(_FILES, context.rereads)
             replay.outcome.modelled += replay.one_more_request(context)
-        too_long = context.prompt.tokens * replay.route.ratio > self.clear_results
         if not too_long or request.role in (Role.COMPACTION, Role.SIDE):
             return
         model = replay.route.model if request.role is Role.MAIN else ""  # as the plugin is told

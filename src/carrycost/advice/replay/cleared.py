@@ -12,6 +12,9 @@ from carrycost.content.family import billed_per_estimate
 from carrycost.model.session import Item, Kind
 
 _Files = dict[str, tuple[str, int]]  # by file: the tool that read it, and the tokens
+# Looking up a member of an enum is slow.
+_THINKING, _USER, _TOOL_RESULT = Kind.THINKING, Kind.USER, Kind.TOOL_RESULT
+_NOT_PLAIN = Kind.IMAGE, Kind.TOOL_DEFINITION
 
 
 class ClearedContext(ThreadContext):
@@ -25,7 +28,6 @@ class ClearedContext(ThreadContext):
         self._steps: list[tuple[Step, _Files]] = []
         self._grown: list[Link] = []  # since those steps
         self._gone: _Files = {}  # files whose text was cleared, and has not been read since
-        self.rereads = 0  # the files that had to be read again before this request
 
     def advance(self, link: Link, parent: Link, edit: Edit | None = None) -> None:
         """An agent that changes a file whose text was cleared is taken to read it again first."""
@@ -34,7 +36,7 @@ class ClearedContext(ThreadContext):
         self.rereads = 0
         for slot in slots_between(self._layout, link.base, link.top) if self._gone else ():
             item = self._layout.items[self._layout.item[slot]]
-            if item.kind is Kind.TOOL_CALL and item.file in self._gone:
+            if item.file in self._gone and item.kind is Kind.TOOL_CALL:
                 tool, tokens = self._gone.pop(item.file)
                 if tool != item.tool:
                     self.rereads += 1
@@ -87,18 +89,23 @@ class ClearedContext(ThreadContext):
 
     def _add_steps(self, link: Link) -> None:
         layout, ends = self._layout, self._ends
+        items, below, end = layout.items, layout.below, layout.end
         answer, user, is_plain = Step(0, 0), 0, True
         files: _Files = {}
         for slot in slots_between(layout, link.base, link.top):
-            item, tokens = layout.items[layout.item[slot]], ends[slot] - ends[layout.below[slot]]
-            if item.kind is Kind.THINKING:
+            item, tokens = items[layout.item[slot]], ends[slot] - ends[below[slot]]
+            if (kind := item.kind) is _THINKING:
                 answer.thinking += tokens
-            elif item.kind is Kind.USER:
+            elif kind is _USER:
                 user += tokens
             else:
-                left = self._left(item, tokens, layout.tokens(slot))
-                answer.tokens, answer.lean = answer.tokens + tokens, answer.lean + left
-                is_plain &= item.kind not in (Kind.IMAGE, Kind.TOOL_DEFINITION)
+                left = tokens
+                if kind is _TOOL_RESULT:
+                    left = self._left(item, tokens, end[slot] - end[below[slot]])
+                elif kind in _NOT_PLAIN:
+                    is_plain = False
+                answer.tokens += tokens
+                answer.lean += left
                 if item.file and left < tokens:
                     files[item.file] = item.tool, tokens
         if user or not is_plain:  # the plugin cannot rebuild such a message
@@ -108,7 +115,7 @@ class ClearedContext(ThreadContext):
             self._steps.append((Step(user, user, opens_turn=True), {}))
 
     def _left(self, item: Item, tokens: int, logged: int) -> int:
-        if item.kind is not Kind.TOOL_RESULT or not item.call_id or item.tool in self._spared:
+        if not item.call_id or item.tool in self._spared:
             return tokens
         weight = item.weight * tokens // max(1, logged)
         return min(tokens, self._stub) if cleared_weight(weight) < weight else tokens

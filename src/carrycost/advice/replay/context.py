@@ -14,6 +14,8 @@ from carrycost.model.session import Kind
 
 T = TypeVar("T")
 
+_MEMORY = Kind.MEMORY  # looking up a member of an enum is slow
+
 
 def resized_ends(layout: Layout, sizes: dict[int, NewSize]) -> list[int]:
     """Return `Layout.end` with these sizes."""
@@ -42,6 +44,8 @@ class ThreadContext:
     `ends` is like `Layout.end`, with the sizes that the levers give.
     """
 
+    rereads = 0  # the files that had to be read again before this request
+
     def __init__(self, recording: Recording, ends: list[int], first: Link) -> None:
         self._layout, self._ends = recording.layout, ends
         self._past_memory_until = recording.caches_past_memory_until
@@ -61,7 +65,7 @@ class ThreadContext:
             self._marked_up_to = None
             if edit is Edit.UNLOCATED:
                 self.unchanged = len(self.prompt)
-        self.carried = self.prompt.tokens
+        self.carried = self.prompt.ends[-1]
         self._grow(link.base, link.top)
 
     def restart(self, tokens: int, name: object) -> None:
@@ -72,7 +76,7 @@ class ThreadContext:
 
     def breakpoints(self, ttl: int) -> list[Breakpoint]:
         """How far a client marks its prefix varies, so `SharedPrefixes` answers for that one."""
-        return [Breakpoint(self._marked_up_to or len(self.prompt), ttl)]
+        return [Breakpoint(self._marked_up_to or len(self.prompt.ends) - 1, ttl)]
 
     def fork(self) -> Self:
         twin = copy(self)
@@ -82,7 +86,7 @@ class ThreadContext:
     def _grow(self, base: int, top: int) -> None:
         """Memory changes with each turn, so at a prompt's end it is left out of the cache."""
         layout, ends = self._layout, self._ends
-        ends_in_memory = top > base and layout.items[layout.item[top]].kind is Kind.MEMORY
+        ends_in_memory = top > base and layout.items[layout.item[top]].kind is _MEMORY
         marked = layout.below[top] if ends_in_memory else top
         if tokens := ends[marked] - ends[base]:
             self.prompt.add(marked, tokens)

@@ -5,16 +5,15 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property, partial
-from itertools import islice
 from statistics import median_high
 
 from msgspec import msgpack
 
 from carrycost.advice.replay.effect import DIGESTED_KINDS
 from carrycost.attribution.digests.saving import DigestTrial
-from carrycost.attribution.digests.trial import _within, try_digests
+from carrycost.attribution.digests.trial import _chosen, try_digests
 from carrycost.attribution.ranking import Source
-from carrycost.attribution.sources import PricedItem, SourceKey, costliest_first, source_key
+from carrycost.attribution.sources import PricedItem, SourceKey, source_key
 from carrycost.errors import InputError
 from carrycost.history.bill import Bill
 from carrycost.history.entry import digest_of
@@ -25,7 +24,8 @@ from carrycost.settings.sections import digest_settings
 _SPARE_TRIALS = 2000  # are stored beyond those that a run needs
 _Sizes = dict[bytes, tuple[int, int] | None]  # a digest's estimate and weight; None without text
 
-_unpack = msgpack.Decoder(list[PricedItem]).decode
+_unpack_place = msgpack.Decoder(tuple[str, list[str], str]).decode  # agent, paths and session
+_unpack_items = msgpack.Decoder(list[tuple[bytes, Item]]).decode  # each with its place's key
 
 
 class Digests:
@@ -46,7 +46,7 @@ class Digests:
         self._found = found = _large_results(history, keys, self._min_chars) if keys else []
         bulk, rest = [f for f in found if f.item.shape], [f for f in found if not f.item.shape]
         groups = (bulk, rest) if most or log_bytes else (found,)
-        chosen = (islice(_within(costliest_first(group), log_bytes), most) for group in groups)
+        chosen = (_chosen(group, most, log_bytes) for group in groups)
         self.trials = self._trials([one for group in chosen for one in group])  # without calls
         self.untried = len(found) - len(self.trials)  # with no text at hand, or past a limit
         self._tried: dict[tuple[int, int], int] = {}  # by the result's (characters, checksum)
@@ -144,25 +144,31 @@ class _LargeResults:
     """
 
     def __init__(self, bills: Iterable[Bill], min_chars: int) -> None:
-        found = defaultdict[SourceKey, list[PricedItem]](list)
+        self._places: dict[bytes, bytes] = {}
+        found = defaultdict[SourceKey, list[tuple[bytes, Item]]](list)
         for bill in bills:
-            place = bill.session.agent, bill.paths, bill.session.id, 0
+            place = msgpack.encode((bill.session.agent, bill.paths, bill.session.id))
+            self._places[place_key := digest_of(place)] = place
             for item in bill.session.items:
                 if item.chars >= min_chars and (item.shape or item.kind in DIGESTED_KINDS):
-                    one = PricedItem(*place, item, 0, 0, item.weight, None, [])
-                    found[source_key(item)].append(one)
-        self.packed = {key: [msgpack.encode(own)] for key, own in found.items()}
+                    found[source_key(item)].append((place_key, item))
+        self._items = {key: [msgpack.encode(own)] for key, own in found.items()}
 
     def merge(self, other: "_LargeResults") -> None:
-        for key, packed in other.packed.items():
-            self.packed.setdefault(key, []).extend(packed)
+        self._places |= other._places
+        for key, packed in other._items.items():
+            self._items.setdefault(key, []).extend(packed)
+
+    def of(self, key: SourceKey) -> Iterator[PricedItem]:
+        for packed in self._items.get(key, ()):
+            for place_key, item in _unpack_items(packed):
+                place = _unpack_place(self._places[place_key])
+                yield PricedItem(*place, 0, item, 0, 0, item.weight, None, [])
 
 
 def _large_results(
     history: History, keys: Collection[SourceKey], min_chars: int
 ) -> list[PricedItem]:
     parts = list(history.map(partial(_LargeResults, min_chars=min_chars), cache=True))
-    wanted = sorted(keys, key=repr)
-    packed = (data for key in wanted for part in parts for data in part.packed.get(key, ()))
-    found = [one for data in packed for one in _unpack(data)]
+    found = (one for key in sorted(keys, key=repr) for part in parts for one in part.of(key))
     return sorted(found, key=lambda one: (one.paths, one.session, one.item.line))

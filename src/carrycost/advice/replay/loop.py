@@ -12,6 +12,7 @@ from carrycost.advice.replay.recording import Recording
 from carrycost.advice.replay.route import Route, model_under
 from carrycost.advice.replay.shared_prefix import UNSEEN, FirstRead, PrefixUses, SharedPrefixes
 from carrycost.attribution.misses.causes import Cause
+from carrycost.attribution.trace import Link
 from carrycost.budget.cache.simulation import PrefixCache
 from carrycost.budget.cache_rules import LOOKBACK
 from carrycost.model.session import Request, Role
@@ -84,40 +85,46 @@ class Replay:
         self._caches: dict[str, PrefixCache] = {}
 
     def run(self) -> ReplayOutcome:
-        links = self.recording.links
+        links, routes = self.recording.links, self._routes
         before_pause = self._overriding("before_pause")
         before_request = self._overriding("trim") + self._overriding("before_request")
         threads: dict[int, tuple[ThreadContext, FirstRead, int]] = {}  # by request, with its TTL
-        waiting = dict(self.recording.children)
+        last_children = self.recording.last_children
         for index, request in enumerate(self.recording.session.requests):
             self.index, self.request = index, request
-            self.route = self._routes.get((request.model, request.role)) or self._new_route()
-            link, parent = links[index], request.parent
-            first_read, self.expired = 0, False
+            route = self.route = routes.get((request.model, request.role)) or self._new_route()
+            link, parent, first_read = links[index], request.parent, 0
             if parent < 0:
+                self.expired = False
                 context, first = self._new_context(), UNSEEN
             else:
-                waiting[parent] -= 1
-                context, first, self._ttl = threads[parent]
-                if waiting[parent]:
-                    context = context.fork()
+                if last_children[parent] == index:
+                    context, first, self._ttl = threads.pop(parent)
                 else:
-                    del threads[parent]
-                self._time = left_at = links[parent].time
-                for act in before_pause:
-                    act(self, context, link.time - left_at if left_at else 0)
-                self._continue(context)
-                self.expired = link.time - left_at > self._ttl
-            self._time, self._ttl = link.time, self.route.ttl(link.ttl)
+                    context, first, self._ttl = threads[parent]
+                    context = context.fork()
+                before = links[parent]
+                if before_pause:
+                    self._time, self.expired = before.time, False
+                    for act in before_pause:
+                        act(self, context, link.time - before.time if before.time else 0)
+                if link.edited:
+                    self._time = before.time
+                    self._repeat_edit(context)
+                else:
+                    context.advance(link, before)
+                self.expired = link.time - before.time > self._ttl
+            self._time = link.time
+            ttl = self._ttl = route.ttl(link.ttl)
             if link.billed_before < 0:
                 first_read, first = self._shared.first_read(
-                    index, request, self.route.prefix_ttl(self._ttl, link.time)
+                    index, request, route.prefix_ttl(ttl, link.time)
                 )
             for act in before_request:
                 act(self, context)
-            self._send(context, first_read, first)
-            if index in waiting:
-                threads[index] = context, first, self._ttl
+            self._send(context, link, first_read, first)
+            if index in last_children:
+                threads[index] = context, first, ttl
             else:
                 for act in before_pause:
                     act(self, context, None)
@@ -164,12 +171,9 @@ class Replay:
                 return context
         return ThreadContext(self.recording, self.ends, self.recording.links[self.index])
 
-    def _continue(self, context: ThreadContext) -> None:
+    def _repeat_edit(self, context: ThreadContext) -> None:
         request, links = self.request, self.recording.links
         link, parent = links[self.index], links[request.parent]
-        if not link.edited:
-            context.advance(link, parent)
-            return
         before, blocks = self.recording.session.requests[request.parent], len(context.prompt)
         other_prefix = request.prefix != before.prefix
         edit = Edit.LOCATED if other_prefix or request.shrunk else Edit.UNLOCATED
@@ -186,23 +190,22 @@ class Replay:
             key = context.prompt.keys[context.unchanged]
             self._caches[self.route.model].keep(key, self._time, self._ttl)
 
-    def _send(self, context: ThreadContext, first_read: int, first: FirstRead) -> None:
+    def _send(self, context: ThreadContext, link: Link, first_read: int, first: FirstRead) -> None:
         index, request, route, outcome = self.index, self.request, self.route, self.outcome
-        prompt, link, ttl = context.prompt, self.recording.links[index], self._ttl
+        recording, prompt, ttl = self.recording, context.prompt, self._ttl
         marks = context.breakpoints(ttl)
         sent = self._caches[route.model].send(prompt, marks, link.time)
-        route.observe(prompt, marks, link.time)
-        if not (self.recording.pays[index] and request.usage):
+        if route.chooses_ttl:
+            route.observe(prompt, marks, link.time)
+        if not (recording.pays[index] and request.usage):
             return
-        tokens, output, read = prompt.tokens, request.usage.output, sent.cache_read
+        tokens, output, read = prompt.ends[-1], request.usage.output, sent.cache_read
         cached = tokens - sent.uncached_input
         if link.billed_before < 0:
             read = min(first_read, tokens)
             if route.marks_as_logged:
                 cached = min(cached, tokens - request.usage.uncached_input)
-            elif (
-                index not in self.recording.children
-            ):  # nothing would read a lone request's message
+            elif index not in recording.last_children:  # nothing would read its message
                 cached = min(cached, context.fixed)
         elif read < context.fixed:
             shared = self._shared.later_read(
@@ -210,9 +213,7 @@ class Replay:
             )
             read = max(read, min(shared, context.fixed))
         outcome.modelled += (cost := route.cost(request, tokens, read, cached, output, ttl))
-        if (miss := self.recording.unexplained_misses.get(index)) and not self._prevents(
-            miss.cause
-        ):
+        if (miss := recording.unexplained_misses.get(index)) and not self._prevents(miss.cause):
             left = min(read, miss.still_read(context.carried, context.fixed))
             outcome.carried_over += route.cost(request, tokens, left, cached, output, ttl) - cost
         if percent := self._fetched_again.get(index):

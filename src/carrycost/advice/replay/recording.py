@@ -6,7 +6,6 @@ Logged misses that none of this explains are kept apart. A replay carries them o
 their own, unless a lever removes their cause.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, cast
@@ -53,7 +52,7 @@ class Recording:
         self.layout = size_session(self.session)
         self.links = links_of(logged.requests, self.layout)  # by request
         self.pays = [rates is not None for rates in bill.rates]  # it is in the bill, with a price
-        self.children = Counter([request.parent for request in logged.requests])  # by request
+        self.last_children = {one.parent: at for at, one in enumerate(logged.requests)}  # by parent
         self.cache_use = _cache_use(logged)
         self.caches_past_memory_until = _caches_past_memory_until(logged, self)
         # Money units for searches and server-side passes, which no lever changes.

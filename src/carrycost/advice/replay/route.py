@@ -49,6 +49,7 @@ class Route:
         named = filter(None, [effect.ttl_for(request.role) for effect in effects])
         wanted = next(named, AUTO_TTL if other_marks and most == 0 else None)
         self._chooser = TtlChooser(rules) if wanted == AUTO_TTL else None
+        self.chooses_ttl = self._chooser is not None
         short, self._longest = rules.ttls[0].milliseconds, rules.ttls[-1].milliseconds
         self._long_from = use.first_return(short, self._longest) if self._chooser else NEVER
         self._ttl = next((ttl.milliseconds for ttl in rules.ttls if ttl.name == wanted), 0)

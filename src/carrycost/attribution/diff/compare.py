@@ -117,11 +117,9 @@ def _side(history: History, name: str, days: Iterable[DayTally]) -> SideTally:
 
 
 def _tallies(history: History, by: tuple[str, ...]) -> Days:
-    days: Days = {}
+    days = Days()
     for part in history.map(partial(tally_days, by=by, zone=history.zone), cache=True):
-        for day, tally in part.items():
-            if (known := days.setdefault(day, tally)) is not tally:
-                known.merge(tally)
+        days.merge(part)
     return days
 
 

@@ -71,7 +71,13 @@ class DayTally:
             self.prefixes[key] += sizes
 
 
-Days = dict[date | None, DayTally]  # None: the requests that have no time
+class Days(dict[date | None, DayTally]):
+    """The requests that have no time are under None."""
+
+    def merge(self, other: "Days") -> None:
+        for day, tally in other.items():
+            if (known := self.setdefault(day, tally)) is not tally:
+                known.merge(tally)
 
 
 def total(days: Iterable[DayTally]) -> DayTally:
@@ -111,7 +117,7 @@ def tally_days(bills: Iterable[Bill], by: tuple[str, ...], zone: tzinfo | None) 
             _add_context(days[when], trace, indexes)
         for extra in extras(bill):
             days[day_of(extra.request.time)].sources[extra.key] += extra.cost or 0
-    return dict(days)
+    return Days(days)
 
 
 def _add_lines(day: DayTally, tariff: Tariff, usage: Usage, rates: Rates, lost: int) -> None:
