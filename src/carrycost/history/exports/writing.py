@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator
 from hashlib import blake2b
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from carrycost.model.session import Request
 from carrycost.model.usage import Usage
 
 _FILE_ROWS = 20_000  # a file is the unit of work when exports are read
+_ROWS_AT_ONCE = 8192  # in memory, here and in DuckDB, however long a session is
 _HASHED_KEY = re.compile(r"#[0-9a-f-]{36}")
 _TIMES = ("began", "time")
 _encode_lines = msgspec.json.Encoder().encode_lines
@@ -60,10 +62,11 @@ class ExportWriter:
         if (part := self._parts.get(name)) is None:
             self._spools += 1
             part = self._parts[name] = _Part(os.path.join(self._engine.scratch, str(self._spools)))
-        lines = _encode_lines(_rows(owned, part.sessions))
+        rows = _rows(owned, part.sessions)
         with open(part.spool, "ab") as spool:
-            spool.write(lines)
-        part.digest.update(lines)
+            while lines := _encode_lines(islice(rows, _ROWS_AT_ONCE)):
+                spool.write(lines)
+                part.digest.update(lines)
         part.rows += len(session.requests)
         part.sessions += 1
         if part.rows >= _FILE_ROWS:
@@ -97,7 +100,8 @@ class ExportWriter:
                     FROM read_json({quoted(exactly(spool))}, columns = {types},
                         format = 'newline_delimited', hive_partitioning = false)
                 ) TO {quoted(str(unfinished))}
-                (FORMAT parquet, COMPRESSION zstd, KV_METADATA {metadata})
+                (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {_ROWS_AT_ONCE},
+                    KV_METADATA {metadata})
             """)
         except self._engine.error as error:
             raise InputError(f"{path}: cannot write the export: {error}") from None
