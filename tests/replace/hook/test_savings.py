@@ -53,6 +53,18 @@ def test_saving_is_the_difference_written_once_and_read_afterwards(home):
     assert (savings.results, savings.unmatched, savings.complete) == (1, 0, True)
 
 
+def test_a_kept_saving_follows_new_records_and_deleted_logs(home):
+    record(time=START - 60_000, saved=["f" * 16])
+    log = carried_twice(digested()).save(home / ".claude/projects/shop")
+    assert hook_savings().results == 0
+    record()
+    assert millionths(hook_savings().saving) == 30_375
+    record(time=START + 3_600_000, sent_tokens=9000)  # the same data, in a later session
+    assert (millionths(hook_savings().saving), hook_savings().unmatched) == (30_375, 2)
+    log.unlink()
+    assert hook_savings().unmatched == 3
+
+
 def test_net_is_the_bill_without_the_hook_less_the_bill_with_it(home):
     record()
     hooked = digested().tool("Bash", DRILL, prose(100), read=1000, write=320)

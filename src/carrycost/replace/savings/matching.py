@@ -1,5 +1,6 @@
 """Find the hook's and the proxy's records in the logs, and price what they saved."""
 
+import os
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
@@ -12,7 +13,9 @@ from carrycost.agents.registry import agent_of
 from carrycost.attribution.texts import load_texts
 from carrycost.content.shape import MARK
 from carrycost.history.bill import Bill
+from carrycost.history.entry import digest_of
 from carrycost.history.history import History, LogOptions, Paths, open_history
+from carrycost.history.kept import CacheKey
 from carrycost.history.store import hook_records
 from carrycost.history.store.hook_records import Replaced
 from carrycost.model.session import Item, Kind, Session
@@ -34,7 +37,8 @@ def savings_of(history: History) -> HookSavings | None:
     if not (records := sorted(filter(None, lines), key=lambda record: record.time)):
         return None
     whole = Balance()
-    for part in history.map(partial(_balance, records=records, options=history.read_options)):
+    balance = partial(_balance, records=records, options=history.read_options)
+    for part in history.map(balance, cache=_cache_key(history, records)):
         whole.merge(part)
     start, end = history.selection.start or 0, history.selection.end or 2**62
     unmatched = sum(
@@ -47,13 +51,31 @@ def savings_of(history: History) -> HookSavings | None:
     return whole.savings(unmatched, warnings)
 
 
+def _cache_key(history: History, records: list[Replaced]) -> CacheKey:
+    """A balance depends on the records up to its last request, and on its logs being there."""
+    times, marks = [record.time for record in records], [b""]
+    for record in records:
+        marks.append(digest_of(marks[-1] + ascii(record).encode()))
+    deleted = sorted(
+        entry.paths[0]
+        for entry in history.entries
+        if any(max(one.times(), default=0) + _CLOCK_SLACK >= times[0] for one in entry.outlines)
+        and not os.path.exists(entry.paths[0])
+    )
+    return CacheKey(
+        (_balance, deleted), lambda _, last: marks[bisect_right(times, last + _CLOCK_SLACK)]
+    )
+
+
 def _balance(bills: Iterable[Bill], records: list[Replaced], options: ReadOptions) -> Balance:
     balance, times = Balance(), [record.time for record in records]
     by_id: dict[str, list[int]] = {}
+    first_saved: dict[str, int] = {}
     for number, record in enumerate(records):
         for identity in record.saved[:1]:
             by_id.setdefault(identity, []).append(number)
-    saved = {identity for record in records for identity in record.saved}
+        for identity in record.saved:
+            first_saved.setdefault(identity, number)
     for bill in bills:
         session = bill.session
         stamps = [request.time for request in session.requests]
@@ -63,10 +85,15 @@ def _balance(bills: Iterable[Bill], records: list[Replaced], options: ReadOption
         swaps = list(_observed(session, observed, records))
         follow_ups: set[int] = set()
         # A subagent may drill into a digest that its parent got, before its own first request.
-        if saved and (during or (earlier and records[earlier - 1].session == session.id)):
+        if first_saved and (during or (earlier and records[earlier - 1].session == session.id)):
             texts = _texts(bill, options)
-            follow_ups = _follow_ups(session, texts, saved, by_id)
-            swaps += _replaced(session, texts, follow_ups, by_id, records)
+            # What was recorded after the session's last request cannot be in it.
+            named = {identity for text in texts.values() for identity in _SAVED_ID.findall(text)}
+            saved = {identity for identity in named if first_saved.get(identity, earlier) < earlier}
+            known = {one: [n for n in by_id.get(one, ()) if n < earlier] for one in saved}
+            known = {one: numbers for one, numbers in known.items() if numbers}
+            follow_ups = _follow_ups(session, texts, saved, known)
+            swaps += _replaced(session, texts, follow_ups, known, records)
         definitions = {
             index
             for index, item in enumerate(session.items)
