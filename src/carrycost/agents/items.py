@@ -16,6 +16,8 @@ from carrycost.content.weight import FRAMING, weigh
 from carrycost.model.session import Item, Kind
 
 _encode = msgspec.json.Encoder().encode
+# Python 3.11 takes as long to look up an enum's member as to build an item.
+_TOOL_CALL, _TOOL_RESULT = Kind.TOOL_CALL, Kind.TOOL_RESULT
 _MAY_BE_BULK = (Kind.USER, Kind.TOOL_RESULT)
 _SKILL_TOOLS = ("skill", "activate_skill")  # elsewhere, an argument called name may be a person's
 _RESOURCE_TOOL = re.compile(r"(?:List|Read)McpResource|(?:list|read)_mcp_resource")
@@ -48,6 +50,7 @@ class Items:
         self.part = 0
         self._bulk_min_chars = options.bulk_min_chars
         self._on_text = options.on_text
+        self._totals_only = options.totals_only
         self._calls: dict[str, Item] = {}
         self._written_calls: dict[str, Call] = {}  # only while somebody wants text
         self._fixed: dict[tuple[Kind, str, int], int] = {}
@@ -56,6 +59,8 @@ class Items:
     def text(
         self, kind: Kind, text: str, line: int, tool: str = "", signature: str = "", file: str = ""
     ) -> int:
+        if self._totals_only:
+            return self._unweighed(kind, text, line, tool)
         if kind is Kind.USER and not file:
             for server in _RESOURCE_MENTION.findall(text):
                 self.note_use(server_tools(server), line)
@@ -71,7 +76,7 @@ class Items:
     def output(self, kind: Kind, text: str, line: int, hidden_tokens: int = 0) -> int:
         """Add an answer's text or thinking. The bill sizes it, so the plain estimate is enough."""
         estimate = estimate_tokens(text)
-        weight = max(estimate, hidden_tokens, 1)
+        weight = (estimate if estimate > hidden_tokens else hidden_tokens) or 1
         return self.add(Item(kind, estimate, weight, line, chars=len(text)), text)
 
     def call(
@@ -83,25 +88,29 @@ class Items:
         written: str | None = None,
     ) -> int:
         """Add a tool call. `written` is the model's own text, where that is not the arguments."""
+        text = json_text(arguments) if written is None else written
+        estimate = estimate_tokens(text)
+        weight = estimate + 2 * FRAMING
+        item = Item(_TOOL_CALL, estimate, weight, line, tool, "", None, "", len(text), 0, call_id)
+        self._calls[call_id] = item
+        if not self._totals_only:
+            self._describe(item, arguments)
+        return self.add(item, text)
+
+    def _describe(self, call: Item, arguments: Mapping[str, object]) -> None:
+        tool = call.tool
         if _RESOURCE_TOOL.match(tool):
             server = arguments.get("server") or arguments.get("serverName")
             if isinstance(server, str):
-                self.note_use(server_tools(server[:80]), line)
-        text = json_text(arguments) if written is None else written
-        estimate = estimate_tokens(text)
-        signature, file = call_signature(
+                self.note_use(server_tools(server[:80]), call.line)
+        call.signature, file = call_signature(
             {"skill": arguments.get("name")} if tool in _SKILL_TOOLS else arguments,
             tool,
             self.project,
         )
-        file = file and self._relative(file)
-        weight = estimate + 2 * FRAMING
-        item = Item(Kind.TOOL_CALL, estimate, weight, line, tool, signature, None, file, len(text))
-        item.call_id = call_id
-        self._calls[call_id] = item
+        call.file = file and self._relative(file)
         if self._on_text:
-            self._written_calls[call_id] = Call(tool, arguments, line)
-        return self.add(item, text)
+            self._written_calls[call.call_id] = Call(tool, arguments, call.line)
 
     def note_use(self, tool: str, line: int, signature: str = "") -> None:
         """Note a use that no call shows, such as a typed command. Its item is in no prompt."""
@@ -127,10 +136,12 @@ class Items:
         `about` is a signature and a file of its own, for one of several results of a call.
         """
         call = self._calls.get(call_id, _NO_CALL)
+        if self._totals_only:
+            return self._unweighed(_TOOL_RESULT, text, line, call.tool, call_id)
         chars = len(text)
         output = text if output is None else output
         item = Item(
-            Kind.TOOL_RESULT,
+            _TOOL_RESULT,
             estimate_tokens(text),
             weigh(text),
             line,
@@ -172,6 +183,12 @@ class Items:
             self._on_text(item, text, self._written_calls.get(item.call_id))
         self.all.append(item)
         return len(self.all) - 1
+
+    def _unweighed(self, kind: Kind, text: str, line: int, tool: str, call_id: str = "") -> int:
+        """Add an item with only what a reader needs to follow the conversation."""
+        size = estimate_tokens(text)
+        item = Item(kind, size, size + FRAMING, line, tool, chars=len(text), call_id=call_id)
+        return self.add(item, text)
 
     def _relative(self, path: str) -> str:
         root = len(self.project)

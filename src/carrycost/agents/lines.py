@@ -8,11 +8,14 @@ from typing import BinaryIO, TypeVar
 
 import msgspec
 
+from carrycost.agents.value_limit import MAX_VALUES, has_too_many, thinned
 from carrycost.model.session import Skip
 
 MAX_LINE_BYTES = 64 * 2**20  # twice the largest request that a provider accepts
 MAX_DOCUMENT_BYTES = 512 * 2**20  # the longest string that a JavaScript client can write
+BYTES_PER_VALUE = 16  # a document may hold one value for so many bytes; real ones take over 70
 _BUFFER_BYTES = 2**18
+_FAULTS = (msgspec.DecodeError, UnicodeError, RecursionError)
 _LINES_KEPT = 5
 _MAX_REASONS = 50
 _SURROGATES = re.compile(
@@ -20,6 +23,7 @@ _SURROGATES = re.compile(
 )
 
 RecordT = TypeVar("RecordT")
+Decoder = Callable[[bytes], RecordT]  # the method of a msgspec decoder
 
 
 class Skips:
@@ -44,49 +48,67 @@ class Skips:
         return list(self._by_reason.values())
 
 
+def _opened(path: Path) -> BinaryIO:
+    return open(path, "rb", _BUFFER_BYTES)
+
+
 def records(
-    path: Path, decode: Callable[[bytes], RecordT], skips: Skips, part: int = 0
+    path: Path,
+    decode: Decoder[RecordT],
+    skips: Skips,
+    part: int = 0,
+    *,
+    lenient: Decoder[RecordT] | None = None,
+    opened: Callable[[Path], BinaryIO] = _opened,
 ) -> Iterator[tuple[int, RecordT]]:
-    """Yield each line's number and record. `decode` is a msgspec decoder's method."""
-    with path.open("rb", buffering=_BUFFER_BYTES) as file:
-        yield from records_in(file, decode, skips, part)
-
-
-def records_in(
-    file: BinaryIO, decode: Callable[[bytes], RecordT], skips: Skips, part: int = 0
-) -> Iterator[tuple[int, RecordT]]:
-    for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), b""), 1):
-        try:
-            record = decode(line)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            if len(line) == MAX_LINE_BYTES:
-                _pass_rest_of_line(file, line)
-                skips.add(f"longer than {MAX_LINE_BYTES // 2**20} MiB", number, part)
-                continue
-            if line.isspace():
-                continue
+    """Yield each line's number and record. `lenient` gets the lines that `decode` refuses."""
+    with opened(path) as file:
+        for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), b""), 1):
+            if len(line) > MAX_VALUES:
+                line = _within_limits(line, file, skips, number, part)
             try:
-                record = decode(_mended(line))
-            except (msgspec.DecodeError, RecursionError) as error:
-                torn = not line.endswith(b"\n") and line.startswith(b"{")
-                reason = "still being written" if torn else _reason(error)
-                skips.add(reason, number, part, damaged=not torn)
-                continue
-        yield number, record
+                record = decode(line)
+            except _FAULTS:
+                if not line.strip():
+                    continue
+                try:
+                    record = (lenient or decode)(_mended(line))
+                except _FAULTS as error:
+                    torn = not line.endswith(b"\n") and line.startswith(b"{")
+                    reason = "still being written" if torn else _reason(error)
+                    skips.add(reason, number, part, damaged=not torn)
+                    continue
+            yield number, record
 
 
-def document(
-    path: Path, decode: Callable[[bytes], RecordT], skips: Skips, part: int = 0
-) -> RecordT | None:
+def _within_limits(line: bytes, file: BinaryIO, skips: Skips, number: int, part: int) -> bytes:
+    """Return a long line, or what can be kept of it."""
+    if len(line) == MAX_LINE_BYTES and not line.endswith(b"\n"):
+        _pass_rest_of_line(file, line)
+        skips.add(f"longer than {MAX_LINE_BYTES // 2**20} MiB", number, part)
+        return b""
+    return _with_fewer_values(line, MAX_VALUES, skips, number, part)
+
+
+def _with_fewer_values(data: bytes, most: int, skips: Skips, line: int, part: int) -> bytes:
+    if not has_too_many(data, most):
+        return data
+    kept = thinned(data, most)
+    skips.add(f"{'a part with ' if kept else ''}more than {most:,} values", line, part)
+    return kept
+
+
+def document(path: Path, decode: Decoder[RecordT], skips: Skips, part: int = 0) -> RecordT | None:
     """Return a file that is one JSON value, or None after noting why not."""
-    if path.stat().st_size > MAX_DOCUMENT_BYTES:
+    if (size := path.stat().st_size) > MAX_DOCUMENT_BYTES:
         skips.add(f"larger than {MAX_DOCUMENT_BYTES // 2**20} MiB", 1, part)
         return None
-    return record_of(path.read_bytes(), decode, skips, 1, part)
+    most = max(MAX_VALUES, size // BYTES_PER_VALUE)
+    return record_of(path.read_bytes(), decode, skips, 1, part, most_values=most)
 
 
 def each(
-    listed: Iterable[msgspec.Raw], decode: Callable[[bytes], RecordT], skips: Skips, part: int = 0
+    listed: Iterable[msgspec.Raw], decode: Decoder[RecordT], skips: Skips, part: int = 0
 ) -> Iterator[tuple[int, RecordT]]:
     """Yield the records of a list in a document, each with its place in the list, from 1."""
     for number, raw in enumerate(listed, 1):
@@ -95,14 +117,22 @@ def each(
 
 
 def record_of(
-    data: bytes, decode: Callable[[bytes], RecordT], skips: Skips, line: int, part: int = 0
+    data: bytes,
+    decode: Decoder[RecordT],
+    skips: Skips,
+    line: int,
+    part: int = 0,
+    *,
+    most_values: int = MAX_VALUES,
 ) -> RecordT | None:
+    if data and not (data := _with_fewer_values(data, most_values, skips, line, part)):
+        return None
     try:
         return decode(data)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except _FAULTS:
         try:
             return decode(_mended(data))
-        except (msgspec.DecodeError, RecursionError) as error:
+        except _FAULTS as error:
             skips.add(_reason(error), line, part)
             return None
 

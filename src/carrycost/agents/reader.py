@@ -21,3 +21,6 @@ class ReadOptions(NamedTuple):
     sessions: frozenset[str] = frozenset()  # if given, a database's other sessions may be skipped
     # Is shown each item with its text and its call. This is how text is loaded again.
     on_text: Callable[[Item, str, Call | None], None] | None = None
+    # Only the requests and the size of their answers are wanted, so a reader may leave out
+    # what entered the prompts. Such a log is good for totals alone, and is never stored.
+    totals_only: bool = False

@@ -99,7 +99,7 @@ def usage(
     Several groupings, as in `by=["month", "person"]`, give a row for each combination.
     """
     chosen = groupings(by or "day", get_args(UsageBy))
-    with open_history(paths, **options) as history:
+    with open_history(paths, totals_only=True, **options) as history:
         return usage_of(history, *chosen)
 
 

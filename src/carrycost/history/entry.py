@@ -1,5 +1,7 @@
 """One log as the pool and the store carry it: packed, with just enough outside to deduplicate."""
 
+from collections.abc import Callable
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -94,14 +96,20 @@ def digest_of(data: bytes) -> bytes:
 
 def read_entries(files: list[LogFile], options: ReadOptions) -> list[Entry | str]:
     """The first phase, for one batch of files: each one's entry, or why it cannot be read."""
-    return [_read(file, options) for file in files]
+    repository = cache(find_repository)
+    return [_read(file, options, repository) for file in files]
 
 
-def _read(file: LogFile, options: ReadOptions) -> Entry | str:
+def _read(
+    file: LogFile, options: ReadOptions, repository: Callable[[str, str], str]
+) -> Entry | str:
+    agent = agent_named(file.agent)
+    if agent.join:  # it shares out a bill's usage by the sizes of the prompts
+        options = options._replace(totals_only=False)
     try:
-        log = checked(agent_named(file.agent).read(Path(file.path), options))
+        log = checked(agent.read(Path(file.path), options))
         for session in log.sessions:  # now, since the record outlives the checkout
-            session.repository = find_repository(session.project, session.repository)
+            session.repository = repository(session.project, session.repository)
         return entry_of(log)
     except OSError as error:  # agents delete old logs at any moment
         return error.strerror or str(error)

@@ -261,10 +261,18 @@ class History:
 
 @contextmanager
 def open_history(
-    paths: Paths = None, *, join: bool = True, **options: Unpack[LogOptions]
+    paths: Paths = None,
+    *,
+    join: bool = True,
+    totals_only: bool = False,
+    **options: Unpack[LogOptions],
 ) -> Iterator[History]:
-    """Read the logs and exports under `paths`, or with none, the logs in every usual place."""
-    with open_even_if_empty(paths, join=join, **options) as history:
+    """Read the logs and exports under `paths`, or with none, the logs in every usual place.
+
+    With `totals_only`, the caller asks nothing about what the prompts held. Logs are then read
+    without that, unless they are for the store, which has to serve every later question.
+    """
+    with open_even_if_empty(paths, join=join, totals_only=totals_only, **options) as history:
         require_readable(history.found, history.entries)
         if not (history.entries or history.found.exports):
             raise NoLogsError(history.found.why_empty(options.get("agent")))
@@ -273,7 +281,11 @@ def open_history(
 
 @contextmanager
 def open_even_if_empty(
-    paths: Paths = None, *, join: bool = True, **options: Unpack[LogOptions]
+    paths: Paths = None,
+    *,
+    join: bool = True,
+    totals_only: bool = False,
+    **options: Unpack[LogOptions],
 ) -> Iterator[History]:
     if unknown := options.keys() - LogOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
@@ -285,8 +297,12 @@ def open_even_if_empty(
     selection = selection_of(options, zone)._replace(trials=has_trials)
     prices = PriceBook.load(options.get("prices") or settings.prices_file)
     mapping = os.fspath(options.get("mapping") or settings.mapping_file)
-    read_options = ReadOptions(settings.bulk_min_chars, mapping and os.path.abspath(mapping))
     store = Store() if settings.store and not options.get("no_store") else None
+    read_options = ReadOptions(
+        settings.bulk_min_chars,
+        mapping and os.path.abspath(mapping),
+        totals_only=totals_only and not store,
+    )
     if store:
         recall_rates(prices)
         with suppress(InputError):  # a fault in the [digest] settings is for `digest` to report

@@ -4,6 +4,7 @@ from msgspec import structs
 
 from carrycost.agents.claude_code.records import ClaudeMessage, Refusal
 from carrycost.model.session import Request, Session
+from carrycost.model.usage import Usage
 from carrycost.wire.anthropic import CHARGED_REFUSALS, AnthropicUsage, anthropic_bill
 
 _MAY_BE_TOO_HIGH = (
@@ -44,9 +45,9 @@ def bill(request: Request, raw: AnthropicUsage, *, declined_free: bool = False) 
     request.usage = usage if usage.output or usage.prompt else None
 
 
-def take_cache_out_of_input(session: Session) -> None:
-    """Take the reading under which the prompts grow as the logged conversation does."""
-    requests = session.requests
+def may_hold_cache_in_input(session: Session) -> dict[str, list[tuple[Request, Usage]]]:
+    """Return the requests of each model whose input counts are large enough to hold the cache's."""
+    requests, found = session.requests, {}
     suspects = {
         one.model
         for one in requests
@@ -56,15 +57,27 @@ def take_cache_out_of_input(session: Session) -> None:
         billed = [(one, one.usage) for one in requests if one.model == model and one.usage]
         if any(u.uncached_input < u.cache_read + u.cache_write for _, u in billed):
             continue
-        is_claude = "claude" in model.lower()
-        if is_claude and sum(u.cache_read > 0 for _, u in billed) < _EVIDENCE_FOR_CLAUDE:
-            continue
+        reads = sum(u.cache_read > 0 for _, u in billed)
+        if reads >= _EVIDENCE_FOR_CLAUDE or not _is_claude(model):
+            found[model] = billed
+    return found
+
+
+def _is_claude(model: str) -> bool:
+    return "claude" in model.lower()
+
+
+def take_cache_out_of_input(
+    session: Session, suspects: dict[str, list[tuple[Request, Usage]]]
+) -> None:
+    """Take the reading under which the prompts grow as the logged conversation does."""
+    for model, billed in suspects.items():
         as_logged, if_inside = _misfits([one for one, _ in billed], session)
         if 2 * if_inside < as_logged:
             for one, usage in billed:
                 rest = usage.uncached_input - usage.cache_read - usage.cache_write
                 one.usage = structs.replace(usage, uncached_input=rest)
-        elif if_inside <= as_logged and not is_claude:
+        elif if_inside <= as_logged and not _is_claude(model):
             session.unlogged = _MAY_BE_TOO_HIGH
 
 

@@ -11,6 +11,8 @@ from carrycost.content.mask import base_name, mask
 from carrycost.model.session import Item, Kind
 
 THINKING = ("thinking", "redacted_thinking")
+_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_THINKING, _ANSWER = Kind.THINKING, Kind.ANSWER
 
 # A signature is the encrypted thinking in base64, after a header.
 _SIGNATURE_HEADER_CHARS = 300
@@ -39,12 +41,12 @@ _SKILL = re.compile(r"Base directory for this skill: ([^\n]+)")
 
 
 def answer_item(items: Items, block: Block, line: int) -> int:
-    if block.type in ("tool_use", "server_tool_use", "mcp_tool_use"):
-        arguments = block.input if isinstance(block.input, dict) else {}
+    if block.type in _CALLS:
+        arguments = block.input if type(block.input) is dict else {}
         return items.call(block.id, block.name, arguments, line)
     if block.type in THINKING:
-        return items.output(Kind.THINKING, block.thinking, line, sealed_tokens(block))
-    return items.output(Kind.ANSWER, block.text, line)
+        return items.output(_THINKING, block.thinking, line, sealed_tokens(block))
+    return items.output(_ANSWER, block.text, line)
 
 
 def sealed_tokens(block: Block) -> int:

@@ -1,10 +1,12 @@
 """The fields of Claude Code's records that carrycost needs. Decoding skips all others."""
 
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 from msgspec import Struct, field
 
+from carrycost.agents.lines import Decoder
 from carrycost.agents.values import Total
 from carrycost.model.usage import Usage
 from carrycost.wire.anthropic import AnthropicUsage
@@ -87,18 +89,20 @@ class ModelTotals(Struct, gc=False, rename="camel"):
 
 
 class ClaudeRecord(Struct, gc=False, rename="camel"):
-    type: str = ""
-    uuid: str = ""
+    """The commonest fields come in the client's order, in which the decoder finds them soonest."""
+
     parent_uuid: str | None = ""  # absent: follows the line before; null: a new root
-    timestamp: str | None = ""
-    session_id: str = ""
+    is_sidechain: bool = False
     cwd: str = ""
+    session_id: str = ""
     version: Any = ""
     git_branch: str | None = ""
-    is_sidechain: bool = False
     agent_id: str = ""
     message: ClaudeMessage | None = None
     request_id: str | None = ""
+    type: str = ""
+    uuid: str = ""
+    timestamp: str | None = ""
     request_ref: str = ""
     is_meta: bool | None = False
     is_compact_summary: bool = False
@@ -129,26 +133,52 @@ class ClaudeRecord(Struct, gc=False, rename="camel"):
     )
 
 
+# For totals, the fields that only size a prompt go under a name that no log has. Decoding then
+# passes over them, and that is most of a log's bytes.
+class _BareBlock(Block):
+    content: None = field(default=None, name="-content")
+    source: None = field(default=None, name="-source")
+
+
+class _BareMessage(ClaudeMessage):
+    content: str | list[_BareBlock] | None = None  # type: ignore[assignment]
+
+
+class _BareProgress(ProgressData):
+    message: "_BareRecord | str | None" = None
+
+
+class _BareRecord(ClaudeRecord):
+    message: _BareMessage | None = None
+    data: _BareProgress | None = None
+    rendered: None = field(default=None, name="-rendered")
+    shape: None = field(default=None, name="-shape")
+
+
 class _Link(Struct, rename="camel"):
     type: str = ""
     uuid: str = ""
     parent_uuid: str | None = ""
 
 
-_decode_record = msgspec.json.Decoder(ClaudeRecord).decode
+decode_whole: Decoder[ClaudeRecord] = msgspec.json.Decoder(ClaudeRecord).decode
+decode_bare: Decoder[ClaudeRecord] = msgspec.json.Decoder(_BareRecord).decode
 _decode_link = msgspec.json.Decoder(_Link).decode
 _NEEDED_WHOLE = ("assistant", "user", "attachment", "progress")
 
 
-def decode(line: bytes) -> ClaudeRecord:
+def decode_leniently(decode: Decoder[ClaudeRecord], line: bytes) -> ClaudeRecord:
+    """Content of an unknown form costs a line only that content, and never its usage."""
+    with suppress(msgspec.ValidationError, RecursionError):
+        return decode(line)
     try:
-        return _decode_record(line)
+        return decode_bare(line)
     except msgspec.ValidationError:
         # A kind of record that we do not use may give a familiar name another type.
         link = _decode_link(line)
         if link.type in _NEEDED_WHOLE:
             raise
-        return ClaudeRecord(link.type, link.uuid, link.parent_uuid)
+        return ClaudeRecord(link.parent_uuid, type=link.type, uuid=link.uuid)
 
 
 def text_of(content: str | list[Block] | dict[str, Any] | None) -> str:

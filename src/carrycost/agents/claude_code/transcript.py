@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,20 @@ from carrycost.agents.claude_code.billing import (
     bill,
     is_charged,
     is_free_refusal,
+    may_hold_cache_in_input,
     prompt_size,
     take_cache_out_of_input,
 )
 from carrycost.agents.claude_code.prefix import Prefixes
-from carrycost.agents.claude_code.records import Block, ClaudeMessage, ClaudeRecord, decode, text_of
+from carrycost.agents.claude_code.records import (
+    Block,
+    ClaudeMessage,
+    ClaudeRecord,
+    decode_bare,
+    decode_leniently,
+    decode_whole,
+    text_of,
+)
 from carrycost.agents.claude_code.stream import Runs
 from carrycost.agents.items import Items
 from carrycost.agents.lines import Skips, records
@@ -36,6 +46,8 @@ _BOOKKEEPING = frozenset((
     "mode", "permission-mode", "queue-operation", "rate_limit_event", "stream_event", "summary",
     "tag", "tool_progress",
 ))  # fmt: skip
+_USES = ("agent-setting", "tools-used")
+_OUTSIDE_THE_TREE = _BOOKKEEPING.union(_USES)
 # Accepting a plan can clear the context, although the log's tree goes on unbroken.
 _PLAN_IN_A_CLEARED_CONTEXT = "Implement the following plan:\n\n"
 _CLEARED_RESULT_TOKENS = 8  # the marker that takes a cleared result's place
@@ -43,38 +55,31 @@ _UNLOGGED = "Claude Code did not log the usage of some compactions, so their cos
 _MOST_ITEMS_IN_A_WINDOW = 20_000  # bounds the search for what a compaction names
 
 
-class _Turn:
+class _Turn(msgspec.Struct, gc=False, eq=False):
     """What has gathered since a request: its results and reminders, or then a user's message.
 
     Results of parallel calls are siblings in a log's tree but all reach the next request, so
     they share one turn. A rewind returns to a user's message, so each of those opens its own.
     """
 
-    __slots__ = ("after", "before", "items", "request", "shrunk")
-
-    def __init__(self, request: int = -1, before: "_Turn | None" = None, after: int = -1) -> None:
-        self.request = request
-        self.before = before
-        self.after = after  # the last request before a compaction that began this context
-        self.items: list[int] = []
-        self.shrunk: tuple[tuple[int, int], ...] = ()
+    request: int = -1
+    before: "_Turn | None" = None
+    after: int = -1  # the last request before a compaction that began this context
+    items: list[int] = []
+    shrunk: tuple[tuple[int, int], ...] = ()
 
     def branch(self) -> "_Turn":
         return _Turn(self.request, self, self.after)
 
-    def lead_into(self, request: Request, requests: list[Request]) -> "_Turn":
-        """Make `request` the next one from here, add it to `requests`, and return its turn."""
-        turns = [self]
+    def gathered(self) -> "_Turn":
+        """Return this turn and those before it as one."""
+        turns, whole = [self], _Turn(self.request, None, self.after)
         while (before := turns[-1].before) is not None:
             turns.append(before)
-        request.parent = self.request
-        request.after = self.after
-        inputs = request.inputs = requests[self.request].outputs[:] if self.request >= 0 else []
         for turn in reversed(turns):
-            inputs += turn.items
-            request.shrunk += turn.shrunk
-        requests.append(request)
-        return _Turn(len(requests) - 1)
+            whole.items += turn.items
+            whole.shrunk += turn.shrunk
+        return whole
 
 
 class _Answer(msgspec.Struct, gc=False):
@@ -92,6 +97,7 @@ class _Answer(msgspec.Struct, gc=False):
 class Transcript:
     def __init__(self, options: ReadOptions, skips: Skips) -> None:
         self._skips = skips
+        self._sizes_inputs = not options.totals_only
         self._items = Items(options)
         self._prefixes = Prefixes(self._items)
         self._requests: list[Request] = []
@@ -114,12 +120,13 @@ class Transcript:
     def read(self, path: Path, part: int) -> None:
         self._items.part = part
         turns, latest, session = self._turns, self._latest, self._session
-        for line, record in records(path, decode, self._skips, part):
+        decode = decode_whole if self._sizes_inputs else decode_bare
+        lenient = partial(decode_leniently, decode)
+        for line, record in records(path, decode, self._skips, part, lenient=lenient):
             kind = record.type
-            if kind in _BOOKKEEPING:
-                continue
-            if kind in ("agent-setting", "tools-used"):
-                self._note_uses(record, line)
+            if kind in _OUTSIDE_THE_TREE:
+                if kind in _USES:
+                    self._note_uses(record, line)
                 continue
             if record.stream_session and not record.session_id:
                 self._from_stream(record)
@@ -133,8 +140,10 @@ class Transcript:
                 turn = self._after_compaction(record, turn)
             if self._edited is not None:
                 self._kept_line(record, turn)
-            elif kind == "assistant" or kind == "user":
-                turn = self._message(record, turn, line)
+            elif kind == "assistant":
+                turn = self._assistant(record, turn, line)
+            elif kind == "user":
+                turn = self._user(record, turn, line)
             elif kind == "progress":
                 if record.data and record.data.message:
                     self._copy_from_subagent(record, line)
@@ -155,7 +164,6 @@ class Transcript:
         session.began = milliseconds(self._began.get(session.id)) or self._requests[0].time
         if self._compactions and self._compactions > sum(map(_compacts, self._requests)):
             session.unlogged = _UNLOGGED
-        take_cache_out_of_input(session)
         seen: Counter[str] = Counter()
         for request in self._requests if self._reused_keys else ():
             if request.key in self._reused_keys:  # only its time tells it from the others
@@ -188,30 +196,28 @@ class Transcript:
         self._is_stream = True
         self._note_session(record)
 
-    def _message(
-        self, record: ClaudeRecord, turn: _Turn, line: int, *, secondhand: bool = False
+    def _assistant(
+        self, record: ClaudeRecord, turn: _Turn, line: int, secondhand: bool = False
     ) -> _Turn:
-        message = record.message
-        if message is None:
+        if (message := record.message) is None:
             return turn
-        repeated = self._turns.get(record.uuid) if record.uuid in self._lines else None
-        if record.uuid:
-            self._lines.setdefault(record.uuid, line)
-        content = message.content or []
-        if isinstance(content, str):
-            content = [Block("text", content)]
-        if record.type == "user":
-            return repeated or self._user(record, content, turn, line)
+        uuid, content = record.uuid, message.content
+        if not (repeated := uuid in self._lines) and uuid:
+            self._lines[uuid] = line
         if message.model == "<synthetic>" or record.is_api_error_message:
             return turn
-        if not content and is_free_refusal(message):
-            return turn
+        if not content:
+            if is_free_refusal(message):
+                return turn
+            content = []
+        elif isinstance(content, str):
+            content = [Block("text", content)]
         if record.copy_of:  # kept at a compaction, so it is context and no request
             turn.items += [blocks.answer_item(self._items, block, line) for block in content]
             return turn
-        key = f"{message.id or record.uuid}:{record.request_id or ''}"
-        if record.uuid:
-            key = self._keys.setdefault(record.uuid, key)
+        key = f"{message.id or uuid}:{record.request_id or ''}"
+        if uuid:
+            key = self._keys.setdefault(uuid, key)
         prompt = prompt_size(message.usage) if message.usage else 0
         answer = self._answers.get(key)
         if answer is None or not (repeated or self._continues(answer, prompt)):
@@ -241,20 +247,26 @@ class Transcript:
     def _begin(
         self, record: ClaudeRecord, message: ClaudeMessage, key: str, turn: _Turn, line: int
     ) -> _Answer:
-        time = milliseconds(record.timestamp)
-        request = Request(key, time, message.model or "unknown", None, -1, [], [], line)
+        requests, part = self._requests, self._items.part
+        if turn.before:
+            turn = turn.gathered()
+        parent, time = turn.request, milliseconds(record.timestamp)
+        inputs = requests[parent].outputs + turn.items if parent >= 0 else turn.items[:]
+        request = Request(key, time, message.model or "unknown", None, parent, inputs, [], line)
+        request.after, request.shrunk = turn.after, turn.shrunk
         request.branch, request.client = record.git_branch or "", str(record.version or "")
-        request.part = self._items.part
-        request.partial = True
+        request.part, request.partial = part, True
         if record.is_sidechain:
             compacting = record.agent_id.startswith("acompact")
             request.role = Role.COMPACTION if compacting else Role.SUBAGENT
-        following = turn.lead_into(request, self._requests)
-        if request.part and request.parent >= 0:
-            request.prefix = self._requests[request.parent].prefix
-        elif not record.is_sidechain or self._requests[0].role is not Role.MAIN:
+        requests.append(request)
+        if not self._sizes_inputs:
+            pass
+        elif part and parent >= 0:
+            request.prefix = requests[parent].prefix
+        elif not record.is_sidechain or requests[0].role is not Role.MAIN:
             self._prefixes.assign(request, record.request_ref)
-        return _Answer(request, following, 0, -1, line, 0)
+        return _Answer(request, _Turn(len(requests) - 1), 0, -1, line, 0)
 
     def _extend(
         self, answer: _Answer, message: ClaudeMessage, prompt: int, content: list[Block], line: int
@@ -284,14 +296,26 @@ class Transcript:
         if message.diagnostics and message.diagnostics.cache_miss_reason:
             request.miss = message.diagnostics.cache_miss_reason.type
 
-    def _user(self, record: ClaudeRecord, content: list[Block], turn: _Turn, line: int) -> _Turn:
-        items = self._items
+    def _user(self, record: ClaudeRecord, turn: _Turn, line: int) -> _Turn:
+        if (message := record.message) is None:
+            return turn
+        if record.uuid in self._lines:  # the log repeats it
+            return self._turns.get(record.uuid, turn)
+        if record.uuid:
+            self._lines[record.uuid] = line
         self._user_line = line
-        if not record.is_meta and content and content[0].type != "tool_result":
+        if not (content := message.content):
+            return turn
+        if isinstance(content, str):
+            content = [Block("text", content)]
+        if content[0].type != "tool_result" and not record.is_meta:
             if not record.parent_call:  # a subagent may start between the lines of one answer
                 self._prompt_line = line
             cleared = content[0].text.startswith(_PLAN_IN_A_CLEARED_CONTEXT)
             turn = _Turn(after=turn.request) if cleared else turn.branch()
+        if not self._sizes_inputs:
+            return turn
+        items = self._items
         for block in content:
             if block.type == "tool_result":
                 turn.items += blocks.result_items(items, block, line)
@@ -316,7 +340,11 @@ class Transcript:
         copy.is_sidechain, copy.git_branch = True, progress.git_branch
         copy.timestamp = copy.timestamp or progress.timestamp
         thread = f"progress {progress.data.agent_id}"
-        turn = self._message(copy, self._latest.get(thread) or _Turn(), line, secondhand=True)
+        turn = self._latest.get(thread) or _Turn()
+        if copy.type == "user":
+            turn = self._user(copy, turn, line)
+        else:
+            turn = self._assistant(copy, turn, line, secondhand=True)
         self._latest[thread] = turn
         if copy.uuid:
             self._turns[copy.uuid] = turn
@@ -346,6 +374,8 @@ class Transcript:
         attachment = record.attachment or {}
         if attachment.get("type") == "model_call":
             return self._model_call(record, attachment, turn, line)
+        if not self._sizes_inputs:
+            return turn
         if attachment.get("type") == "prompt_snapshot":
             self._prefixes.note_snapshot(attachment, line)
         else:
@@ -445,6 +475,10 @@ def read(path: Path, options: ReadOptions) -> Log:
     for part, file in enumerate(paths):
         transcript.read(file, part)
     sessions = transcript.sessions(NAME, path.stem)
+    if sessions and (models := may_hold_cache_in_input(sessions[0])):
+        if options.totals_only:  # only the sizes of what entered can tell
+            return read(path, options._replace(totals_only=False))
+        take_cache_out_of_input(sessions[0], models)
     if sessions and path.name.startswith("agent-") and (kind := _subagent_kind(path)):
         for request in sessions[0].requests:
             request.subagent = kind

@@ -2,14 +2,14 @@
 
 import glob
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import msgspec
 from msgspec import Struct
 
-from carrycost.agents.lines import Skips, records, records_in
+from carrycost.agents.lines import Skips, records
 from carrycost.agents.places import ZSTANDARD
 from carrycost.agents.values import Count
 
@@ -127,9 +127,9 @@ def rollout_records(path: Path, skips: Skips, part: int) -> Iterator[tuple[int, 
         from backports import zstd
     line = 0
     try:
-        with zstd.open(path) as stream:
-            for line, record in records_in(cast(BinaryIO, stream), _decode, skips, part):
-                yield line, record
+        opened = cast(Callable[[Path], BinaryIO], zstd.open)
+        for line, record in records(path, _decode, skips, part, opened=opened):
+            yield line, record
     except (zstd.ZstdError, EOFError):
         skips.add("the compressed data breaks off", line + 1, part)
 
