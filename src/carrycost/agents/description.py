@@ -67,7 +67,7 @@ class Agent(NamedTuple):
     patterns: tuple[str, ...] = ()  # the logs' file names, as globs
     usual_places: Callable[[], Sequence["str | Path"]] = tuple  # files and folders, existing or not
     recognises: Callable[["Path", bytes], bool] = lambda path, head: False  # by the first bytes
-    side_files: Callable[["Path"], list["Path"]] = lambda path: []  # which `read` takes in as well
+    side_files: Callable[[str], list["Path"]] = lambda log: []  # which `read` takes in as well
     reader: str = ""  # the module in its folder that has `read(path, options) -> Log`
     own_paths: str = ""  # a regex for the end of a path that only its logs have
     skipped_folders: str = ""  # likewise, for large folders that hold no log
@@ -75,6 +75,8 @@ class Agent(NamedTuple):
     logs_text: bool = True
     # For copies of one request under different keys: the key that stands for each of the others.
     synonyms: Callable[[Sequence[RequestKeys]], dict[str, str]] = lambda sessions: {}
+    # Of each key, a part that its synonyms share. `synonyms` sees the sessions where one repeats.
+    stems: Callable[[list[str]], list[str]] = lambda keys: keys
 
     # Its settings and rule files.
     folder: str = ""  # the name of its own folder in a project

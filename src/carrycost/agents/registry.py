@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib import import_module
+from types import ModuleType
 
 from carrycost.agents.description import Agent, package_of
 from carrycost.errors import InputError
@@ -26,8 +27,13 @@ def agent_named(name: str) -> Agent:
     """Return the agent that a user asked for. Raises InputError if there is none."""
     if name not in AGENTS:
         raise InputError(f"unknown agent {name!r}; use one of {', '.join(AGENTS)}")
-    agent: Agent = import_module(package_of(name)).AGENT
+    agent: Agent = _package(name).AGENT
     return agent
+
+
+@cache
+def _package(name: str) -> ModuleType:
+    return import_module(package_of(name))
 
 
 def agent_of(name: str) -> Agent:

@@ -177,7 +177,7 @@ def _examine(
     if not agent:
         return _UNKNOWN if size else "empty"
     path.encode()
-    sides = tuple(map(str, agent_named(agent).side_files(Path(path))))
+    sides = tuple(map(str, agent_named(agent).side_files(path)))
     found.files.append(LogFile(path, agent, size, stamp, sides))
     return ""
 

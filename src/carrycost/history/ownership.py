@@ -1,8 +1,7 @@
 """Which session pays for a request that several logs hold."""
 
 from collections import Counter
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -30,18 +29,22 @@ def settle(entries: Sequence[Entry], *, by_end: bool = False) -> Ownership:
     A resumed session may keep its original's start. With `by_end`, the one that ended first wins
     such a tie, so that forgetting one of the two never depends on their ids.
     """
-    same = _synonyms(entries)
-    counts = Counter(chain.from_iterable(o.keys for entry in entries for o in entry.outlines))
-    repeated = {key for key, count in counts.items() if count > 1}.union(same, same.values())
-    ownership = Ownership([], {})
-    sessions = []
-    for at, entry in enumerate(entries):
-        for index, outline in enumerate(entry.outlines):
-            ownership.copies.extend(Address(at, index, request) for request in outline.inherited)
-            if repeated and not repeated.isdisjoint(outline.keys):
-                span = outline.began, max(outline.marks) if by_end else 0
-                rank = span, outline.id, entry.gone, -len(outline.keys), entry.paths[0]
-                sessions.append((rank, entry.digest, at, index))
+    sharing = _sharing_sessions(entries)
+    outlines = [entries[at].outlines[index] for at, index in sharing]
+    same = _synonyms([entries[at].agent for at, _ in sharing], outlines)
+    repeated = _repeated([outline.keys for outline in outlines]).union(same, same.values())
+    inherited_copies = [
+        Address(at, index, request)
+        for at, entry in enumerate(entries)
+        for index, outline in enumerate(entry.outlines)
+        for request in outline.inherited
+    ]
+    ownership, sessions = Ownership(inherited_copies, {}), []
+    for (at, index), outline in zip(sharing, outlines, strict=True):
+        if not repeated.isdisjoint(outline.keys):
+            entry, span = entries[at], (outline.began, max(outline.marks) if by_end else 0)
+            rank = span, outline.id, entry.gone, -len(outline.keys), entry.paths[0]
+            sessions.append((rank, entry.digest, at, index))
     claims: dict[str, list[tuple[int, Address]]] = {}  # the strongest first
     secondhand_claims = []
     for _, _, at, index in sorted(sessions):
@@ -69,9 +72,42 @@ def settle(entries: Sequence[Entry], *, by_end: bool = False) -> Ownership:
     return ownership
 
 
-def _synonyms(entries: Sequence[Entry]) -> dict[str, str]:
+def _sharing_sessions(entries: Sequence[Entry]) -> list[tuple[int, int]]:
+    """Return the entry and index of each session that may share a request. Most share none."""
+    stems_of = {name: agent_of(name).stems for name in {entry.agent for entry in entries}}
+    outlines = {
+        (at, index): outline
+        for at, entry in enumerate(entries)
+        for index, outline in enumerate(entry.outlines)
+    }
+    names = [
+        {place: stems_of[entries[place[0]].agent](one.keys) for place, one in outlines.items()}
+    ]
+    if len(stems_of) > 1:  # two agents may log one request, and cut its key in different places
+        names.append({place: one.keys for place, one in outlines.items()})
+    return sorted({place for by_place in names for place in _with_repeats(by_place)})
+
+
+def _with_repeats(names: dict[tuple[int, int], list[str]]) -> list[tuple[int, int]]:
+    repeated = _repeated(names.values())
+    return [place for place, own in names.items() if not repeated.isdisjoint(own)]
+
+
+def _repeated(lists: Iterable[list[str]]) -> set[str]:
+    seen: set[str] = set()
+    repeated: set[str] = set()
+    for names in lists:
+        before, again = len(seen), seen.intersection(names)
+        seen.update(names)
+        repeated |= again
+        if len(seen) - before + len(again) < len(names):
+            repeated.update(name for name, count in Counter(names).items() if count > 1)
+    return repeated
+
+
+def _synonyms(agents: list[str], outlines: list[Outline]) -> dict[str, str]:
     by_agent: dict[str, list[Outline]] = {}
-    for entry in entries:
-        by_agent.setdefault(entry.agent, []).extend(entry.outlines)
-    found = (agent_of(agent).synonyms(outlines) for agent, outlines in by_agent.items())
+    for agent, outline in zip(agents, outlines, strict=True):
+        by_agent.setdefault(agent, []).append(outline)
+    found = (agent_of(agent).synonyms(own) for agent, own in by_agent.items())
     return {key: to for synonyms in found for key, to in synonyms.items()}

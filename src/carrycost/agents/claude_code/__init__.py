@@ -14,7 +14,8 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from carrycost.agents.description import (
@@ -78,15 +79,25 @@ def recognises(path: Path, head: bytes) -> bool:
     return bool(re.search(_SIGNS, head) or (re.search(_TURN, head) and re.search(_MESSAGE, head)))
 
 
-def side_files(path: Path) -> list[Path]:
-    folder = os.path.join(os.path.splitext(path)[0], "subagents")  # pathlib is slow for every log
-    if not os.path.isdir(folder):
+def side_files(log: str) -> list[Path]:
+    folder = f"{log.rpartition('.')[0] or log}{os.sep}subagents"
+    if not os.access(folder, os.F_OK):  # this is asked of every log on every run
         return []
-    from glob import glob
+    from fnmatch import filter as named
+    from pathlib import Path
 
-    names = glob("agent-acompact-*.jsonl", root_dir=folder)
-    names += glob("model-calls/*.record", root_dir=folder)
-    return [path.with_suffix("") / "subagents" / name for name in sorted(names)]
+    found = []
+    for place, pattern in (
+        (folder, "agent-acompact-*.jsonl"),
+        (f"{folder}/model-calls", "*.record"),
+    ):
+        with suppress(OSError):
+            found += [Path(place, name) for name in sorted(named(os.listdir(place), pattern))]
+    return found
+
+
+def _messages(keys: Iterable[str]) -> list[str]:
+    return [key.rpartition(":")[0] for key in keys]
 
 
 def synonyms(sessions: Sequence[RequestKeys]) -> dict[str, str]:
@@ -95,10 +106,9 @@ def synonyms(sessions: Sequence[RequestKeys]) -> dict[str, str]:
     A gateway may give all messages one id, which a log then shows by billing it twice.
     """
     keys = {key for session in sessions for key in session.keys if not key.startswith("call:")}
-    messages = [key.rpartition(":")[0] for key in keys]
-    if len(set(messages)) == len(messages):
+    shared = {message for message, count in Counter(_messages(keys)).items() if count > 1}
+    if not shared:
         return {}
-    shared = {message for message, count in Counter(messages).items() if count > 1}
     holders: dict[str, list[tuple[str, str]]] = {}  # by message: (key, session)
     constant = set()
     for session in sessions:
@@ -128,6 +138,7 @@ AGENT = Agent(
     recognises=recognises,
     side_files=side_files,
     synonyms=synonyms,
+    stems=_messages,
     reader="transcript",
     own_paths=r"projects/[^/]+/[0-9a-f-]{36}(?:/subagents/[^/]+)?\.jsonl",
     program="claude",

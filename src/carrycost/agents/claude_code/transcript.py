@@ -469,7 +469,7 @@ def _compacts(request: Request) -> bool:
 
 
 def read(path: Path, options: ReadOptions) -> Log:
-    paths = [path, *side_files(path)]
+    paths = [path, *side_files(str(path))]
     skips = Skips()
     transcript = Transcript(options, skips)
     for part, file in enumerate(paths):

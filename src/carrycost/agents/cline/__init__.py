@@ -65,7 +65,8 @@ def recognises(path: Path, head: bytes) -> bool:
     )
 
 
-def side_files(path: Path) -> list[Path]:
+def side_files(log: str | Path) -> list[Path]:
+    path = Path(log)
     if path.name.endswith(".messages.json"):
         own = path.name.removesuffix(".messages.json")
         names = [f"{path.parent.name}.json", own + COMPACTION]
@@ -98,6 +99,7 @@ AGENT = Agent(
     recognises=recognises,
     side_files=side_files,
     synonyms=synonyms,
+    stems=lambda keys: [""] * len(keys),  # the two kinds of key have nothing in common
     reader="task",
     own_paths=r"ui_messages\.json|[^/]+\.messages\.json",
     skipped_folders=r"(?:\.cline/data|(?:globalStorage|tasks)/[^/]+)/checkpoints",  # the workspace

@@ -46,8 +46,11 @@ def recognises(path: Path, head: bytes) -> bool:
     return bool(re.search(_SIGN, first if first.endswith(b"}") else head))
 
 
-def side_files(path: Path) -> list[Path]:
+def side_files(log: str | Path) -> list[Path]:
     """The file that names the project. A subagent's log lies one folder deeper."""
+    from pathlib import Path
+
+    path = Path(log)
     chats = [parent for parent in path.parents[:2] if parent.name == "chats"]
     return [file for one in chats[:1] if (file := one.with_name(".project_root")).is_file()]
 

@@ -48,8 +48,9 @@ def recognises(path: Path, head: bytes) -> bool:
     return bool(_SESSION.search(head) and _PROJECT.search(head))
 
 
-def side_files(path: Path) -> list[Path]:
+def side_files(log: str | Path) -> list[Path]:
     """For a session in `storage/`, its messages, each followed by its parts."""
+    path = Path(log)
     if path.suffix != ".json":
         return write_ahead_log(path)
     storage, files = path.parent.parent.parent, []
