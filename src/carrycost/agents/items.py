@@ -16,7 +16,6 @@ from carrycost.content.weight import FRAMING, weigh
 from carrycost.model.session import Item, Kind
 
 _encode = msgspec.json.Encoder().encode
-# Python 3.11 takes as long to look up an enum's member as to build an item.
 _TOOL_CALL, _TOOL_RESULT = Kind.TOOL_CALL, Kind.TOOL_RESULT
 _MAY_BE_BULK = (Kind.USER, Kind.TOOL_RESULT)
 _SKILL_TOOLS = ("skill", "activate_skill")  # elsewhere, an argument called name may be a person's

@@ -11,6 +11,7 @@ MAX_COUNT = 10**10  # in one request
 
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)] | None
 Total = Annotated[int, Meta(ge=0, le=10**15)]  # of a session
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LAST_MILLISECOND = 253_370_764_800_000  # the year 9999, so that every time zone can show it
 
 
@@ -41,7 +42,9 @@ def milliseconds(text: str | None) -> int:
         moment = datetime.fromisoformat(text or "")
     except ValueError:
         return 0
-    return checked((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+    since = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH
+    time = since.days * 86_400_000 + since.seconds * 1000 + (since.microseconds + 500) // 1000
+    return time if 0 < time < _LAST_MILLISECOND else 0
 
 
 def checked(time: float | None) -> int:

@@ -15,6 +15,9 @@ _LOST_FIRST = (
     (Kind.TOOL_RESULT, Kind.IMAGE),
     (Kind.UNLOGGED, Kind.UNEXPLAINED),
 )
+# Python 3.11 is slow to look up an enum's member, and these are asked of every item.
+_THINKING, _IMAGE, _USER = Kind.THINKING, Kind.IMAGE, Kind.USER
+_PARTLY_HIDDEN = (Kind.THINKING, Kind.TOOL_CALL)  # more than their text is sent
 _FIXED = (Kind.PREFIX, Kind.SYSTEM, Kind.TOOL_DEFINITION)
 # A change early in a prompt lays all that follows out again. If every request makes one, that
 # grows with the square of the session, so past this many slots long prompts are folded into one.
@@ -133,7 +136,7 @@ class _Sizer:
         """The prompt grew by less than the answer, so not all of its thinking was carried."""
         visible = self._without_thinking(new)
         weights = [self._expected(item) for item in visible]
-        thinking = [item for item in new if self.layout.items[item].kind is Kind.THINKING]
+        thinking = [item for item in new if self.layout.items[item].kind is _THINKING]
         shown = min(room, sum(weights)) if thinking else room
         sizes = dict(zip(visible, split(shown, weights), strict=True))
         hidden = split(room - shown, [self._expected(item) for item in thinking])
@@ -165,7 +168,7 @@ class _Sizer:
             return [(outputs[0], total)]
         items = self.layout.items
         visible = self._without_thinking(outputs)
-        thinking = [item for item in outputs if items[item].kind is Kind.THINKING]
+        thinking = [item for item in outputs if items[item].kind is _THINKING]
         weights = [items[item].weight for item in visible]
         hidden_weights = [items[item].weight for item in thinking]
         if not visible:
@@ -184,11 +187,11 @@ class _Sizer:
     def _end_thinking(self, top: int, new: list[int], prompt: int) -> tuple[int, list[int]]:
         """Drop earlier thinking at a user's message, if the bill agrees that it went."""
         layout = self.layout
-        if not any(layout.items[item].kind is Kind.USER for item in new):
+        if not any(layout.items[item].kind is _USER for item in new):
             return top, new
         held, slot = [], top
         while slot not in self._thoughtless:
-            if layout.items[layout.item[slot]].kind is Kind.THINKING:
+            if layout.items[layout.item[slot]].kind is _THINKING:
                 held.append(slot)
             slot = layout.below[slot]
         visible = self._without_thinking(new)
@@ -290,15 +293,15 @@ class _Sizer:
         assert self._request
         if self._request.usage is None:
             return found.estimate
-        return found.weight if found.kind is Kind.IMAGE else int(found.weight * self._scale)
+        return found.weight if found.kind is _IMAGE else int(found.weight * self._scale)
 
     def _cap(self, item: int) -> int:
         found = self.layout.items[item]
-        hidden = found.kind in (Kind.THINKING, Kind.TOOL_CALL)  # more than its text is sent
+        hidden = found.kind in _PARTLY_HIDDEN
         return _CAP_FACTOR * (found.weight if hidden else found.estimate) + _CAP_EXTRA
 
     def _without_thinking(self, items: list[int]) -> list[int]:
-        return [item for item in items if self.layout.items[item].kind is not Kind.THINKING]
+        return [item for item in items if self.layout.items[item].kind is not _THINKING]
 
     def _slots_of(self, top: int, kinds: tuple[Kind, ...]) -> list[int]:
         layout = self.layout

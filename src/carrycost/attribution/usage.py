@@ -1,8 +1,8 @@
 """Tokens and cost over time, by where they came from, or by both at once."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from datetime import date, tzinfo
+from collections.abc import Callable, Iterable, Sequence
+from datetime import tzinfo
 from functools import cache, partial
 from typing import Unpack, get_args
 
@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 
 from carrycost.attribution.sources import facet_value
 from carrycost.attribution.windows import WindowStarts, five_hour_starts, start_of
-from carrycost.content.since_until import day_finder, moment
+from carrycost.content.since_until import moment
 from carrycost.history.bill import Bill, Charge
 from carrycost.history.history import History, LogOptions, Paths, open_history
 from carrycost.history.totals import Meter, Totals
@@ -19,7 +19,8 @@ from carrycost.model.grouping import UsageBy, group_names, groupings, row_name
 from carrycost.model.usage import MINUTE
 
 PERIOD_FORMATS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
-_IN_ORDER_OF_TIME = ("hour", "window", *PERIOD_FORMATS)
+_LAYOUTS = {"hour": "%Y-%m-%d %H:00", **PERIOD_FORMATS}
+_IN_ORDER_OF_TIME = ("window", *_LAYOUTS)
 _QUARTER_HOUR = 15 * MINUTE  # every time zone's hours begin on one
 
 
@@ -48,28 +49,34 @@ Meters = dict[tuple[str, ...], Meter]
 def meter_by(
     bills: Iterable[Bill], by: Sequence[UsageBy], zone: tzinfo | None, starts: WindowStarts
 ) -> Meters:
-    day_of, period = day_finder(zone), cache(date.strftime)
+    namers = [_namer(one, zone, starts) for one in by]
+    meters: Meters = defaultdict(Meter)
+    for bill in bills:
+        charges = list(bill.charges())
+        keys = zip(*[map(partial(name, bill), charges) for name in namers], strict=True)
+        for key, charge in zip(keys, charges, strict=True):
+            meters[key].add(bill, charge)
+    return meters
+
+
+def _namer(
+    grouping: UsageBy, zone: tzinfo | None, starts: WindowStarts
+) -> Callable[[Bill, Charge], str]:
+    """Return the function that names a charge's group."""
 
     @cache
     def clock(time: int, layout: str) -> str:
         return when.strftime(layout) if (when := moment(time, zone)) else ""
 
-    def value(grouping: UsageBy, bill: Bill, charge: Charge) -> str:
-        if grouping == "hour":
-            return clock(charge.request.time // _QUARTER_HOUR * _QUARTER_HOUR, "%Y-%m-%d %H:00")
-        if grouping == "window":
-            start, is_logged = start_of(starts, bill.session, charge.request.time)
-            return clock(start, "%Y-%m-%d %H:%M" + " inferred" * (not is_logged))
-        if grouping not in PERIOD_FORMATS:
-            return facet_value(grouping, bill, charge.request, charge.model)
-        day = day_of(charge.request.time)
-        return period(day, PERIOD_FORMATS[grouping]) if day else ""
+    def window(bill: Bill, charge: Charge) -> str:
+        start, is_logged = start_of(starts, bill.session, charge.request.time)
+        return clock(start, "%Y-%m-%d %H:%M" + " inferred" * (not is_logged))
 
-    meters: Meters = defaultdict(Meter)
-    for bill in bills:
-        for charge in bill.charges():
-            meters[tuple([value(one, bill, charge) for one in by])].add(bill, charge)
-    return meters
+    if layout := _LAYOUTS.get(grouping):
+        return lambda _, one: clock(one.request.time // _QUARTER_HOUR * _QUARTER_HOUR, layout)
+    if grouping == "window":
+        return window
+    return lambda bill, charge: facet_value(grouping, bill, charge.request, charge.model)
 
 
 def usage_rows(meters: Meters, by: Sequence[UsageBy]) -> list[UsageRow]:

@@ -28,8 +28,11 @@ def repository_root(folder: str) -> Path | None:
     """Return the working tree that holds a folder, which may itself be gone."""
     if not os.path.isabs(folder) or len(folder) > _MAX_FOLDER_CHARS:
         return None
-    path = Path(folder)
-    return next((one for one in (path, *path.parents) if os.path.exists(one / ".git")), None)
+    path = str(Path(folder))
+    while not os.path.exists(os.path.join(path, ".git")):
+        if path == (path := os.path.dirname(path)):
+            return None
+    return Path(path)
 
 
 def repository_name(folder: str) -> str:

@@ -34,9 +34,10 @@ class Bill(Struct):
 
     def charges(self) -> Iterator[Charge]:
         """Yield everything that the paying requests were billed, in the log's order."""
+        requests = self.session.requests
         for index in self.paying:
-            request, rates = self.session.requests[index], self.rates[index]
-            yield self._charge(request, request.model, request.usage, rates)
+            request = requests[index]
+            yield self._charge(request, request.model, request.usage, self.rates[index])
             for one in request.passes:
                 rates = self.prices.rates(one.model, request.time, one.usage, request.terms)
                 yield self._charge(request, one.model, one.usage, rates)
@@ -67,7 +68,9 @@ def make_bill(
 
 def has_placeholder_output(request: Request, items: Sequence[Item]) -> bool:
     """Many clients log the output count from the start of the stream and never the final one."""
+    if request.partial or request.usage is None:
+        return request.partial
     visible = 0
     for item in request.outputs:
         visible += items[item].estimate
-    return request.partial or (request.usage is not None and 2 * request.usage.output < visible)
+    return 2 * request.usage.output < visible

@@ -88,7 +88,7 @@ class Meter:
             return
         self._usages.append(usage)
         if usage is request.usage:
-            self.requests += usage.calls
+            self.requests += usage.calls if usage.itemized else 1
             if has_placeholder_output(request, bill.session.items):
                 self.placeholders += 1
                 self.missing += _unlogged_output(bill, request, usage)
@@ -183,7 +183,7 @@ class Meter:
 
 def _unlogged_output(bill: Bill, request: Request, usage: Usage) -> int:
     """Price the answer's estimated size, as far as it exceeds the logged count."""
-    weight = sum(bill.session.items[item].weight for item in request.outputs)
+    weight = sum([bill.session.items[item].weight for item in request.outputs])
     tokens = max(0, round(weight * billed_per_estimate(request.model)) - usage.output)
     return bill.prices.cost(request.model, request.time, Usage(output=tokens), request.terms) or 0
 

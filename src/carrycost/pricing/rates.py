@@ -63,16 +63,21 @@ class Rates(Struct, frozen=True, gc=False):
 
     def cost(self, usage: Usage) -> int:
         """Return the money units for a usage that is missing no rate."""
-        return (
+        cost = (
             usage.uncached_input * self.uncached_input
             + usage.cache_write * self.cache_write
-            + usage.cache_write_1h * (self.cache_write_1h - self.cache_write)
-            + usage.cache_write_12h * (self.cache_write_12h - self.cache_write)
             + usage.cache_read * self.cache_read
             + usage.output * self.output
-            + usage.web_searches * self.web_search
-            + (sum(cost for _, cost in self.itemized_costs(usage)) if usage.itemized else 0)
         )
+        if usage.cache_write_1h:
+            cost += usage.cache_write_1h * (self.cache_write_1h - self.cache_write)
+        if usage.cache_write_12h:
+            cost += usage.cache_write_12h * (self.cache_write_12h - self.cache_write)
+        if usage.web_searches:
+            cost += usage.web_searches * self.web_search
+        if usage.itemized:
+            cost += sum(added for _, added in self.itemized_costs(usage))
+        return cost
 
     def write_cost(self, usage: Usage) -> int:
         """Return the part of the cost that went on cache writes."""

@@ -260,11 +260,9 @@ class Transcript:
             compacting = record.agent_id.startswith("acompact")
             request.role = Role.COMPACTION if compacting else Role.SUBAGENT
         requests.append(request)
-        if not self._sizes_inputs:
-            pass
-        elif part and parent >= 0:
+        if part and parent >= 0:
             request.prefix = requests[parent].prefix
-        elif not record.is_sidechain or requests[0].role is not Role.MAIN:
+        elif self._sizes_inputs and (not record.is_sidechain or requests[0].role is not Role.MAIN):
             self._prefixes.assign(request, record.request_ref)
         return _Answer(request, _Turn(len(requests) - 1), 0, -1, line, 0)
 
