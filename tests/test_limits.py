@@ -12,6 +12,7 @@ PAGE = (Path(__file__).parents[1] / "docs" / "limits.md").read_text("utf-8")
 UNITS = {10: "KiB", 20: "MiB", 30: "GiB"}
 STATED = {
     "A line of a log": "agents.lines:MAX_LINE_BYTES",
+    "Values in a line": "agents.value_limit:MAX_VALUES",
     "A log that is one JSON document": "agents.lines:MAX_DOCUMENT_BYTES",
     "A token count in a log": "agents.values:MAX_COUNT",
     "Items that one session": "attribution.sizing:MAX_LAID_AGAIN",

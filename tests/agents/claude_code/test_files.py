@@ -75,6 +75,13 @@ def test_a_negative_count_is_refused_with_its_line():
     assert "log.jsonl:4" in profile.warnings[0]
 
 
+@pytest.mark.parametrize("content", [7, ["text"], [{"text": 7}]])
+def test_a_result_of_an_unknown_form_leaves_the_total_complete(content):
+    log = ClaudeLog().user().tool("Read", {}, content, write=1000).ask(read=1000, write=500)
+    totals = carrycost.profile(log.save(".")).totals
+    assert (totals.requests, totals.complete) == (2, True)
+
+
 def test_an_unknown_record_type_is_counted_and_keeps_the_thread_whole():
     log = session().add("from-the-future", message="text", data=[1]).user().ask(read=1520, write=15)
     profile = profile_bytes(log.text().encode())
