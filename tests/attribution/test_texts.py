@@ -53,3 +53,14 @@ def test_a_repeat_makes_no_digest_again_and_keeps_no_command(home, monkeypatch):
     assert b"customers_in_vienna" not in kept.read_bytes()
     (home / "carrycost.toml").write_text("[digest]\nlatest = 1\n")
     assert carrycost.profile(path, digests=True).digests[0].saving > first.saving
+
+
+def test_each_occurrence_gets_its_own_text_when_many_logs_are_read_in_parallel(home):
+    for number in range(70):  # the later the session, the longer and costlier its result
+        log = ClaudeLog(f"s{number}").user()
+        log.tool("Bash", {"command": "make"}, f"result {number} " + "x " * 10 * number, write=500)
+        log.ask(read=500, write=40 + 5 * number).save(home / "logs")
+    found = carrycost.explain("Bash make", home / "logs", workers=2).occurrences
+    assert [(one.session, one.excerpt.split()[1]) for one in found] == [
+        (f"s{number}", str(number)) for number in reversed(range(70))
+    ]

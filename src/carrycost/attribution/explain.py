@@ -2,14 +2,15 @@
 
 import json
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, tzinfo
 from decimal import Decimal
 from functools import partial
+from itertools import chain
 from typing import Unpack
 
 from msgspec import Struct
 
-from carrycost.agents.reader import Call
+from carrycost.agents.reader import Call, ReadOptions
 from carrycost.attribution.digests.saving import DigestSaving
 from carrycost.attribution.evidence import find
 from carrycost.attribution.profile import tally_of
@@ -21,6 +22,7 @@ from carrycost.content.shape import judge
 from carrycost.content.since_until import moment
 from carrycost.errors import InputError
 from carrycost.history.history import History, LogOptions, Paths, open_history
+from carrycost.history.pool import batches
 from carrycost.model.money import dollars
 from carrycost.model.session import Kind
 
@@ -69,6 +71,9 @@ _EXCERPT_CHARS = 400
 _CALL_CHARS = 2000
 _CANDIDATES_SHOWN = 8
 _DIGESTED_RESULTS = 100
+_LOGS_AT_ONCE = 16
+
+_Ranked = dict[int, PricedItem]  # one log's occurrences, by their places among all
 
 
 def explain(
@@ -84,13 +89,10 @@ def explain(
         row = pick_source(source, rank(whole, "source", "cost"))
         found = occurrences_of(history, row)
         shown = found[:top]
-        texts = texts_of(shown, history.read_options)
         return Explanation(
             source=row,
             arithmetic=_steps([term for one in found for term in one.terms]),
-            occurrences=[
-                _occurrence(one, text, history) for one, text in zip(shown, texts, strict=True)
-            ],
+            occurrences=_with_evidence(shown, history),
             omitted=len(found) - len(shown),
             warnings=[*history.warnings(), *whole.meter.warnings()],
             digest=_digest(history, row, found),
@@ -148,7 +150,30 @@ def _steps(terms: list[Term]) -> list[ArithmeticLine]:
     return sorted(steps, key=lambda step: (-step.cost, step.bucket, step.dollars_per_million))
 
 
-def _occurrence(found: PricedItem, text: Text | str, history: History) -> Occurrence:
+def _with_evidence(found: list[PricedItem], history: History) -> list[Occurrence]:
+    """The logs are read again on every core, and only a few logs' texts are held at a time."""
+    by_log: dict[str, _Ranked] = {}
+    for place, one in enumerate(found):
+        by_log.setdefault(one.paths[0], {})[place] = one
+    work = batches(list(by_log.values()), lambda _: 1, _LOGS_AT_ONCE)
+    describe = partial(_occurrences, options=history.read_options, zone=history.zone)
+    by_place = dict(chain.from_iterable(history.spread(describe, work)))
+    return [by_place[place] for place in range(len(found))]
+
+
+def _occurrences(
+    logs: list[_Ranked], options: ReadOptions, zone: tzinfo | None
+) -> list[tuple[int, Occurrence]]:
+    return [
+        (place, _occurrence(log[place], text, options, zone))
+        for log in logs
+        for place, text in zip(log, texts_of(list(log.values()), options), strict=True)
+    ]
+
+
+def _occurrence(
+    found: PricedItem, text: Text | str, options: ReadOptions, zone: tzinfo | None
+) -> Occurrence:
     loaded = None if isinstance(text, str) else text
     item = found.item
     judged = loaded and item.kind in (Kind.TOOL_RESULT, Kind.USER)
@@ -156,7 +181,7 @@ def _occurrence(found: PricedItem, text: Text | str, history: History) -> Occurr
         path=found.paths[item.part],
         line=item.line,
         session=found.session,
-        time=moment(found.time, history.zone),
+        time=moment(found.time, zone),
         chars=item.chars,
         estimate=item.estimate,
         tokens=found.tokens,
@@ -166,7 +191,7 @@ def _occurrence(found: PricedItem, text: Text | str, history: History) -> Occurr
         arithmetic=_steps(found.terms),
         call=_call(loaded.call) if loaded and loaded.call else None,
         excerpt=printable(loaded.text[:_EXCERPT_CHARS]) if loaded else None,
-        bulk_reason=judge(loaded.text, history.read_options.bulk_min_chars).reason
+        bulk_reason=judge(loaded.text, options.bulk_min_chars).reason
         if loaded and judged
         else None,
         no_text_reason=text if isinstance(text, str) else None,

@@ -32,6 +32,7 @@ from carrycost.settings.sections import log_settings
 if TYPE_CHECKING:
     from carrycost.history.exports.reading import Exports
 
+T = TypeVar("T")
 R = TypeVar("R")
 PathName = str | os.PathLike[str]
 Paths = PathName | Sequence[PathName] | None
@@ -180,6 +181,10 @@ class History:
             )
         batches, count = self._batches()
         return (result for _, result in self._pool.run(reckon, batches, count))
+
+    def spread(self, function: Callable[[T], R], work: list[T]) -> Iterator[R]:
+        """Run a function that pickles on every core, and yield its results in any order."""
+        return (result for _, result in self._pool.run(function, work, len(work)))
 
     def bills(self) -> Iterator[Bill]:
         """Yield the bill of each session that has a paying request, in this process."""

@@ -1,6 +1,6 @@
 """Did an accepted task get cheaper? The change, its interval, and what it came from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from math import inf
 from typing import Literal
@@ -95,8 +95,9 @@ def compare_sets(
     seed: int = 0,
     gate: Gate | None = None,
     sources: Sequence[Tally] = (),
-    stretch: float = 1,
+    interval_of: Callable[[list[Case], int], tuple[float, float]] = interval,
 ) -> Comparison:
+    """`interval_of` is given the cases and the seed."""
     works, pending, cases = _gather(sets)
     before, after = map(_side, names, works, (count for count, _ in pending), sets)
     warnings = [warning for found in sets for warning in found.warnings]
@@ -117,7 +118,7 @@ def compare_sets(
         change = round(float(cost_change / before.cost_per_accepted), _PLACES)
         factors = _factors(works, cost_change)
     if before.work_cost and after.work_cost:
-        low, high = interval(cases, seed, stretch=stretch)
+        low, high = interval_of(cases, seed)
         low, high = low * known[0], high / known[1] if known[1] else inf
     answer, reason = _answer(low, high, (before, after), works, known)
     if reason == NO_CHANGE and not low / assigned[0] <= 1 <= high * assigned[1]:

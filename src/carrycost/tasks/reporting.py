@@ -12,8 +12,10 @@ from carrycost.attribution.sources import Tally
 from carrycost.content.since_until import parse_period
 from carrycost.errors import InputError
 from carrycost.history.history import History, PathName, Paths, path_names
+from carrycost.history.store.remembered import remembered
 from carrycost.tasks.comparison import Comparison, Gate, compare_sets
 from carrycost.tasks.from_logs import sources_by_side
+from carrycost.tasks.interval import Case, interval
 from carrycost.tasks.sources import Opened, TaskOptions, from_history, open_tasks, undated
 from carrycost.tasks.summary import TaskReport, summarise
 from carrycost.tasks.tally import TaskSet
@@ -76,7 +78,18 @@ def compare(
             second = stack.enter_context(open_tasks(after, options))
             sets, names = [first.found, second.found], _names(before, after)
         sources = _sources([first, second], sets) if first.history and second.history else []
-        return compare_sets(sets, names, seed=seed, gate=gate, sources=sources)
+        kept = partial(_kept_interval, keep=bool(first.history and first.history.store))
+        return compare_sets(sets, names, seed=seed, gate=gate, sources=sources, interval_of=kept)
+
+
+def _kept_interval(cases: list[Case], seed: int, *, keep: bool) -> tuple[float, float]:
+    """Resampling takes as long as the rest of a repeat. The ends are text, as JSON lacks inf."""
+
+    def ends() -> list[str]:
+        return list(map(repr, interval(cases, seed)))
+
+    low, high = map(float, remembered("intervals", (cases, seed), list[str], ends, keep=keep))
+    return low, high
 
 
 def _by_label(opened: Opened, labels: Sequence[str]) -> _Sides:

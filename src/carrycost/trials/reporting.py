@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
+from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Any
@@ -120,9 +121,10 @@ def _verdicts(trial: Trial, prices: PathName | None) -> list[ArmVerdict]:
     options, count = log_options(trial.plan.options.agent, prices), len(runs[first.name])
     before, verdicts = _sources(runs[first.name], options), []
     stretch = evidence.stretch(count, len({job.task.id for job, _ in pairs}), len(others))
+    widened = partial(interval, stretch=stretch)
     for arm in others:
         names = first.name, arm.name
-        comparison = compare_sets([sets[name] for name in names], names, stretch=stretch)
+        comparison = compare_sets([sets[name] for name in names], names, interval_of=widened)
         accepted = ([run.outcome == "accepted" for run in runs[name]] for name in names)
         is_worse = evidence.finishes_fewer(list(zip(*accepted, strict=True)))
         is_barred = is_worse and comparison.answer == "cheaper"
