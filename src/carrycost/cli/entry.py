@@ -1,5 +1,6 @@
 """The entry point. It hands the all-day commands over before click loads."""
 
+import os
 import sys
 
 
@@ -9,7 +10,8 @@ def main() -> None:
         if arguments[:2] == ["hook", "run"]:
             from carrycost.cli.hook_run import main as run_hook
 
-            sys.exit(run_hook(arguments[2:]))
+            # All is written by then, and the client need not wait for modules to be taken down.
+            os._exit(run_hook(arguments[2:]))
         if arguments[:1] == ["alert"]:
             from carrycost.cli.alert_run import main as run_alert
 

@@ -7,12 +7,14 @@ from functools import lru_cache
 from itertools import repeat
 from typing import NamedTuple
 
+from carrycost.content.patterns import pattern
+
 # A year of two digits beyond next year may as well be in the last century.
 NEAR_YEARS = range(2000, datetime.now(UTC).year + 2)
 SERIAL = "serial"  # in place of a date order: the field counts days, as spreadsheets do
 
 _SERIAL_EPOCH = datetime(1899, 12, 30)
-_SERIAL_DAY = re.compile(r"[345]\d{4}(?:\.\d{1,12})?", re.ASCII)
+_SERIAL_DAY = pattern(r"[345]\d{4}(?:\.\d{1,12})?", re.ASCII)
 EPOCH = datetime(1970, 1, 1)
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 # From 1995 to 2050. Outside it, a large number is more likely a size or an id.
@@ -24,12 +26,10 @@ _ZONES = {
     "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "BRT": -3, "EDT": -4, "EST": -5, "CDT": -5,
     "MDT": -6, "MST": -7, "PDT": -7, "PST": -8, "AKDT": -8, "AKST": -9, "HST": -10,
 }  # fmt: skip
-_ZONE_NAME = re.compile(r"\d:\d\d(?:[.,]\d+)?(?:\s?[AP]M)? \(?([A-Z]{3,4})\b(?![-+])")
+_ZONE_NAME = pattern(r"\d:\d\d(?:[.,]\d+)?(?:\s?[AP]M)? \(?([A-Z]{3,4})\b(?![-+])")
 
-_ISO = re.compile(
-    r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[-+]\d\d(?::?\d\d)?)?)?"
-)
-_ALL_ISO = re.compile(
+_ISO = pattern(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[-+]\d\d(?::?\d\d)?)?)?")
+_ALL_ISO = pattern(
     r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d++)?+)?+Z?+)?+\n)*+", re.ASCII
 )
 _CLOCK = (
@@ -45,14 +45,12 @@ _FORMS = (  # compiled on first use: most data is ISO or epoch
     rf"{_WEEKDAY}(?P<m>[a-z]{{3,9}})\.? +(?P<d>\d\d?)(?:st|nd|rd|th)?,? (?P<y>\d{{4}}){_CLOCK}",
     rf"{_WEEKDAY}(?P<m>[a-z]{{3}}) +(?P<d>\d\d?){_CLOCK} (?P<y>\d{{4}})",
 )
-_HAS_DATE = re.compile(
-    r"\d[-/.年]\d\d?[-/.月]\d|(?:" + "|".join(_MONTHS) + r")[a-z]*[-/ .]+\d", re.I
-)
-_PERIOD = re.compile(r"([12]\d{3})-(W?)(\d\d)")
-_DAY_AND_MONTH = re.compile(
+_HAS_DATE = pattern(r"\d[-/.年]\d\d?[-/.月]\d|(?:" + "|".join(_MONTHS) + r")[a-z]*[-/ .]+\d", re.I)
+_PERIOD = pattern(r"([12]\d{3})-(W?)(\d\d)")
+_DAY_AND_MONTH = pattern(
     r"(?=\d\d?[-/]|\d\d\.\d\d\.\d\d\b)(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)"
 )
-_COUNTED = re.compile(r"(\d{9,19})(?:\.(\d{1,9}))?")
+_COUNTED = pattern(r"(\d{9,19})(?:\.(\d{1,9}))?")
 
 
 class Moment(NamedTuple):

@@ -2,7 +2,8 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
 from carrycost.content.patterns import pattern
@@ -76,17 +77,22 @@ def other_reading(lines: list[str], grid: Grid) -> str | None:
     mark = grid.delimiter
     bare = _QUOTED.sub('""', "".join(lines)) if mark != "\t" else "".join(lines)
     rows = [row.rstrip("\r") for row in bare.split("\n") if row.strip(mark + " \r")]
-    half = len(rows) / 2
-    if sum(bool(_SEARCH_HIT.match(row.partition(mark)[0])) for row in rows) > half:
+    if _most(rows, lambda row: _SEARCH_HIT.match(row.partition(mark)[0])):
         return "search results"
-    if mark == "," and sum(bool(_LOG_TIME.search(row, 0, 50)) for row in rows) > half:
+    if mark == "," and _most(rows, lambda row: _LOG_TIME.search(row, 0, 50)):
         return "log lines"
-    ends_statements = grid.columns == 2 and sum(row.endswith(mark) for row in rows) > half
-    if (ends_statements and mark != "\t") or sum(_is_code(row, mark) for row in rows) > half:
+    ends_statements = grid.columns == 2 and _most(rows, lambda row: row.endswith(mark))
+    if (ends_statements and mark != "\t") or _most(rows, lambda row: _is_code(row, mark)):
         return "source code"
-    if mark in ",;" and sum(_is_sentence(row, mark, grid.columns) for row in rows) > half:
+    if mark in ",;" and _most(rows, lambda row: _is_sentence(row, mark, grid.columns)):
         return "prose"
     return None
+
+
+def _most(rows: list[str], test: Callable[[str], object]) -> bool:
+    """Say whether more than half of the rows pass. It stops once too many have failed."""
+    enough_failures = (len(rows) + 1) // 2
+    return len(list(islice(filterfalse(test, rows), enough_failures))) < enough_failures
 
 
 def _is_code(row: str, mark: str) -> bool:

@@ -21,6 +21,8 @@ _HOST = pattern(r"[a-z]+://(?:[^/\s]*@)?([\w.-]+)(?::\d+)?(?![^/?#\s])", re.IGNO
 @lru_cache(maxsize=8192)
 def mask(name: str) -> str:
     """Replace ids, dates and numbers of three or more digits, and bound the length."""
+    if "-" not in name and not any(map(str.isdecimal, name)):  # the pattern is slow to compile
+        return name[:_MAX_NAME_CHARS]
     masked = _VARYING.sub(lambda found: f"<{found.lastgroup}>", name[: 4 * _MAX_NAME_CHARS])
     return masked[:_MAX_NAME_CHARS]
 

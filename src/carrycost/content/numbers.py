@@ -8,6 +8,7 @@ from math import inf
 from typing import NamedTuple
 from unicodedata import category, normalize
 
+from carrycost.content.patterns import pattern
 from carrycost.content.units import CURRENCY, MEASURE, NANOSECONDS
 
 EXACT = Context(prec=400)  # holds any sum of the numbers that the patterns below admit
@@ -18,8 +19,8 @@ _MISSING = frozenset(
 
 _MINUS = str.maketrans("−–—‐‒▲△", "-------")  # Japanese accounts write a loss as ▲500
 _PLAIN = r"-?\d{1,40}+(?:\.\d{1,40}+)?+(?:[eE][-+]?\d\d?+)?+"
-_ALL_PLAIN = re.compile(rf"(?:{_PLAIN}\n)*+", re.ASCII)
-_DRESSED = re.compile(
+_ALL_PLAIN = pattern(rf"(?:{_PLAIN}\n)*+", re.ASCII)
+_DRESSED = pattern(
     rf"(\(?)([-+]?) ?({CURRENCY}|) ?(-?)(\(?)"
     r"([.,]?\d[\d.,'’ ]{0,60}?(?:[eE][-+]?\d\d?)?)(-?)"
     rf"\s?({CURRENCY}|%|{MEASURE}|{'|'.join(NANOSECONDS)}|)(\)?)",
@@ -85,6 +86,11 @@ def _undress(text: str) -> tuple[str, str, str] | None:
         if len(text) > 80 or "No" in map(category, text):  # 10² is not 102
             return None
         text = normalize("NFKC", text).translate(_MINUS)
+    # Most cells are words or plain decimals, and the pattern is slow to compile.
+    if text.isalpha():
+        return None
+    if len(text) <= 40 and text.isascii() and text.replace(".", "", 1).isdigit():
+        return "", text, ""
     if not (match := _DRESSED.fullmatch(text.strip())):
         return None
     opened, sign, before, inner_sign, inner_opened, digits, late_sign, after, closed = (

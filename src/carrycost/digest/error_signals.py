@@ -2,9 +2,10 @@
 
 import re
 
+from carrycost.content.patterns import pattern
 from carrycost.digest import names
 
-_ERROR_WORD = re.compile(
+_ERROR_WORD = pattern(
     r"(?!(?-i:(?:errors?|exceptions?)(?:[-/][a-z]|\.[a-z]{1,3}\b)|(?<=-)error\d))"  # in a name
     r"(?<!\bon[-_])(?<!\bmax[-_])(?<!\bignore[-_])(?<![-_]on[-_])"  # in a setting
     r"(?!timeout=\d|fail[-_]fast)"
@@ -15,19 +16,19 @@ _ERROR_WORD = re.compile(
     r"|(?-i:[a-z](?:Error|Exception|BackOff)\b)|エラー|失敗",
     re.IGNORECASE,
 )
-_HINT = re.compile(  # a much faster search, which most lines fail
+_HINT = pattern(  # a much faster search, which most lines fail
     "err|fail|fatal|panic|critical|exception|traceback|time[d_ -]*out|denied|refused|crash|abort"
     "|oomk|unhealthy|rejected|declined|evicted|notready|backoff|エラー|失敗"
 )
-_REPORT = re.compile(
+_REPORT = pattern(
     r"\W{0,3}(?:(?:ERROR|FATAL|CRITICAL|FAIL|FAILED)\b|Traceback \(|(?:panic|error|fatal):"
     r"|[\w.]{0,80}(?:Error|Exception):)"
 )
 _LEVEL_FIELDS = ("level", "severity", "lvl", "loglevel", "levelname")
 _BAD_LEVELS = ("e", "f", "w", "warn", "warning", "crit", "alert", "emerg", "severe")
 _BAD_LEVELS_OF_PINO = ("50", "60")
-_HTTP_FAILURE = re.compile(r"[45]\d\d")
-_BAD_EXIT = re.compile(r"exited \([1-9]")
+_HTTP_FAILURE = pattern(r"[45]\d\d")
+_BAD_EXIT = pattern(r"exited \([1-9]")
 _NOTHING = ("false", "0", "none", "null", "no", "n/a", "-")
 
 

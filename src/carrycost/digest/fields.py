@@ -3,7 +3,6 @@
 The first records decide. Only where they leave a date or a number in doubt are all consulted.
 """
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -12,6 +11,7 @@ from typing import NamedTuple
 from carrycost.content import dates, numbers
 from carrycost.content.dates import Moment
 from carrycost.content.numbers import Number, read_number
+from carrycost.content.patterns import pattern
 from carrycost.content.printable import one_line
 from carrycost.content.units import NANOSECONDS
 from carrycost.digest import names
@@ -31,10 +31,10 @@ _RUNNING_ROWS, _RUNNING_FIELDS = 24, 12
 _FEW_VALUES = 12
 _BUDDHIST_YEARS = ("24", "25", "26")  # as they begin; 2569 is 2026
 _LISTED_FIELDS = 60
-_NO_TIME = re.compile(r"0[-0:. TZ]*")
-_THOUSANDS = re.compile(r"\W?[$£¥₹].*,.*|.*,.*円")  # these seldom have a decimal comma
-_COMPACT_DATE = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\d{6})?")
-_WITH_SUFFIX = re.compile(r"\W?\d[\d.,]* ?[^\d.,]{0,4}")
+_NO_TIME = pattern(r"0[-0:. TZ]*")
+_THOUSANDS = pattern(r"\W?[$£¥₹].*,.*|.*,.*円")  # these seldom have a decimal comma
+_COMPACT_DATE = pattern(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\d{6})?")
+_WITH_SUFFIX = pattern(r"\W?\d[\d.,]* ?[^\d.,]{0,4}")
 
 
 def is_missing(text: str) -> bool:

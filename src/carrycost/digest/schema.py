@@ -1,6 +1,5 @@
 """Work out which fields are the time, the author, the text, the currency and the id."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -8,6 +7,7 @@ from typing import TypeVar
 from carrycost.content import dates
 from carrycost.content.dates import Moment
 from carrycost.content.numbers import Number
+from carrycost.content.patterns import pattern
 from carrycost.digest import names
 from carrycost.digest.fields import Fields, is_missing
 from carrycost.digest.records import Record, values_of
@@ -21,7 +21,7 @@ UNITS_MISSING = "a list gives a unit for only some of its values"
 _LEAST_BATCH = 20
 _DENSE = 0.9
 _LOOKUP_FIELDS, _LOOKUP_CHARS = 4, 30
-_CLOCK_ONLY = re.compile(r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?")
+_CLOCK_ONLY = pattern(r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?")
 
 
 class Schema(Fields):

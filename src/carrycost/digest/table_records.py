@@ -8,6 +8,7 @@ from itertools import chain, filterfalse, islice, pairwise
 from carrycost.content import drawn_tables as drawn
 from carrycost.content.delimited import Grid, split_rows
 from carrycost.content.numbers import readings
+from carrycost.content.patterns import pattern
 from carrycost.content.printable import one_line
 from carrycost.content.total_labels import is_average, is_total, mentions_total
 from carrycost.digest.header import field_names, is_like, is_names, is_units_row, table_start
@@ -17,11 +18,11 @@ from carrycost.digest.records import FOOTER_ROWS, TOTALS_LEFT_OUT, InputRecords,
 _TOP_ROWS = 30
 _SPAN_ROWS = 400
 _LABEL_CHARS = 60
-_FIGURE = re.compile(r"\D{0,4}\d[\d\s.,'’]*\D{0,4}|\W*|[A-Z]{3}")
-_TRUNCATED = re.compile(r"\W*(?:\d+ \w+ truncated|truncated \d+|output truncated)", re.IGNORECASE)
-_NO_RECORD = re.compile(r"#|```|\(\d+ rows?\)|\d+ rows? in set")
-_LINK = re.compile(r"\[([^\[\]]*+)\]\(([^\s)]*+)\)")
-_HEADING = re.compile(r"#{1,6} +(.*)")
+_FIGURE = pattern(r"\D{0,4}\d[\d\s.,'’]*\D{0,4}|\W*|[A-Z]{3}")
+_TRUNCATED = pattern(r"\W*(?:\d+ \w+ truncated|truncated \d+|output truncated)", re.IGNORECASE)
+_NO_RECORD = pattern(r"#|```|\(\d+ rows?\)|\d+ rows? in set")
+_LINK = pattern(r"\[([^\[\]]*+)\]\(([^\s)]*+)\)")
+_HEADING = pattern(r"#{1,6} +(.*)")
 
 
 def _row_record(

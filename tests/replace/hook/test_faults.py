@@ -146,6 +146,7 @@ def test_result_over_the_size_limit_passes(run, monkeypatch):
 def test_hook_imports_only_what_the_result_needs(rows, absent):
     script = (
         "import sys; before = set(sys.modules); from carrycost.cli.entry import main\n"
+        "import os; os._exit = sys.exit\n"
         "try: main()\nfinally: print(*set(sys.modules) - before, file=sys.stderr)"
     )
     command = [sys.executable, "-c", script, "hook", "run", "--agent", "claude-code"]
