@@ -238,6 +238,11 @@ def test_names_stay_names_in_paths_and_queries():
         ("SELECT * REPLACE ([99] AS inputs) FROM {}", 3, "an item or a file that is not there"),
         ("SELECT * REPLACE (1 AS parent) FROM {}", 3, "follows a later one"),
         ("SELECT * REPLACE ('boss' AS role) FROM {}", 3, "this export is damaged"),
+        (
+            "SELECT * REPLACE (cache_write + 1 AS cache_write_1h) FROM {}",
+            3,
+            "contradict each other",
+        ),
         ("FROM {} WHERE position <> 1", 3, "missing or out of order"),
         ("FROM {} WHERE position <> 0", 3, "out of order"),
     ],

@@ -49,6 +49,11 @@ class Usage(Struct, frozen=True, array_like=True, gc=False):
         return self.uncached_input + self.cache_write + self.cache_read
 
     @property
+    def is_possible(self) -> bool:
+        """Whether the long-lived writes fit into all writes, as pricing by position needs."""
+        return self.cache_write_1h + self.cache_write_12h <= self.cache_write
+
+    @property
     def is_summed(self) -> bool:
         """Whether the counts are not known to be those of one prompt."""
         return bool(self.itemized) and self.itemized[0][0] == SUMMED

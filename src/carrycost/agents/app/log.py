@@ -73,6 +73,8 @@ def _decode(line: bytes) -> Record | _Version:
         *counts, itemized = msgspec.structs.astuple(usage)
         if not all(0 <= count <= MAX_COUNT for count in (*counts, *(n for _, n in itemized))):
             raise msgspec.ValidationError("a token count is negative or too large")
+        if not usage.is_possible:
+            raise msgspec.ValidationError("the long-lived cache writes are more than all writes")
     return record
 
 

@@ -116,6 +116,8 @@ def _check_references(requests: list[Request], items: list[Item], files: int) ->
     for position, request in enumerate(requests):
         if not (-1 <= request.parent < position and -1 <= request.after < position):
             raise LookupError(f"request {position} follows a later one")
+        if request.usage and not request.usage.is_possible:
+            raise LookupError(f"the counts of request {position} contradict each other")
         used.update(request.inputs, request.outputs, request.prefix)
         if request.shrunk:
             used.update(item for item, _ in request.shrunk)
