@@ -132,6 +132,8 @@ def proxied(files):
     for line in text_of(files).splitlines():
         if isinstance(exact := json_of(line, parse_float=str), dict):
             message = exact_json.loads(line)
-            assert json_of(exact_json.dumps(message), parse_float=str) == exact, "a number changed"
+            with suppress(RecursionError):
+                again = json.loads(exact_json.dumps(message), parse_float=str)
+                assert again == exact, "a number changed"
             with suppress(Exception):  # the relay notes it, and passes the answer on as it is
                 rewriter.result(message, message.get("result"))

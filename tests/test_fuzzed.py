@@ -13,6 +13,7 @@ from carrycost.tools.auditing.mcp_config import configured_server
 from tests.support.agents.plain import MAPPING, OwnLog
 from tests.support.agents.story import SHELL, write
 from tests.support.claude_log import MODEL, ClaudeLog
+from tests.support.pages import FORMATS
 
 
 def test_a_value_that_can_just_be_decoded_is_not_too_deep_to_size(home):
@@ -123,3 +124,40 @@ def test_a_damaged_log_of_another_run_does_not_hide_a_trials_own(agent, place, m
     write(home / place.format("other"), damage)
     own = write(home / place.format("own"), mark)
     assert controls_of(agent).headless.logs(home, 0) in ([own], [own.parent])
+
+
+def test_an_apps_line_with_more_writes_for_an_hour_than_writes_is_skipped(home):
+    first, *others = (FORMATS / "app-log-v1.jsonl").read_text("utf-8").splitlines()
+    impossible = json.loads(first) | {"id": "x", "usage": [1000, 0, 0, 10, 1]}
+    path = write(home / "app.jsonl", "\n".join([first, *others, json.dumps(impossible), ""]))
+
+    totals, sound = (carrycost.profile(one).totals for one in (path, FORMATS / "app-log-v1.jsonl"))
+
+    assert (totals.cost, totals.complete) == (sound.cost, False)
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "lever", "value", "key"),
+    [
+        ("claude-code", ".claude/settings.json", "successor_model", "claude-opus-5-5", "env"),
+        ("codex", ".codex/config.toml", "drop_tools", ["jira"], "mcp_servers"),
+    ],
+)
+def test_advice_is_given_beside_settings_too_deep_to_read(agent, name, lever, value, key, home):
+    write(home / name, ("a = " if agent == "codex" else "") + "[" * 500_000)
+    assert [one.keys[0] for one in controls_of(agent).levers[lever](value).settings] == [key]
+
+
+def test_a_journal_that_is_too_deep_to_copy_is_damaged(home, cli):
+    text = (FORMATS / "changes-v1.json").read_text("utf-8")
+    write(home / ".carrycost/changes.json", text.replace('"1h"', "[" * 600 + "]" * 600, 1))
+    result = cli("undo", "--yes")
+    assert (result.exit_code, "nested too deeply" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("depth", [900, 20_000, 45_000])
+def test_a_ledgers_verdict_is_refused_at_any_depth(depth, home):
+    verdict = '{"a":' * depth + "1" + "}" * depth
+    path = write(home / "ledger", f'{{"task": "a", "accepted": {verdict}}}\n')
+    with pytest.raises(carrycost.InputError, match=r"accepted|nested too deeply"):
+        carrycost.tasks.report(path)

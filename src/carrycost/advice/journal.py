@@ -16,6 +16,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from carrycost.content.nesting import is_deeper_than
 from carrycost.display.figures import money
 from carrycost.errors import InputError
 from carrycost.files.atomic import write_file
@@ -26,6 +27,7 @@ from carrycost.settings.home import home, private_folder
 VERSION = 1
 _NAME = "changes.json"
 _LOCK_WAIT_SECONDS = 30
+_MAX_DEPTH = 100  # a setting stands at level 7
 
 
 class SettingEdit(Struct, kw_only=True):
@@ -110,6 +112,8 @@ def applied_changes() -> list[AppliedChange]:
         document = json.loads(text)
         if isinstance(document, dict) and document.get("version", VERSION) != VERSION:
             raise InputError(f"{path} is of version {document['version']}; upgrade carrycost")
+        if is_deeper_than(document, _MAX_DEPTH):
+            raise ValueError("it is nested too deeply")
         return msgspec.convert(document, _Journal).changes
     except InputError:
         raise

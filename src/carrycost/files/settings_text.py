@@ -3,10 +3,12 @@
 import json
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from carrycost.errors import InputError
 from carrycost.files import json_edit
+from carrycost.files.change import read_file
 
 Keys = tuple[str, ...]  # the path from the top of a file to a value
 
@@ -136,6 +138,14 @@ class SettingsText:
             f"{self.path} cannot be edited without moving other lines; put the parts of each "
             "table together, and run again"
         )
+
+
+def readable_settings(path: str | Path) -> dict[str, Any]:
+    """Return a file's settings, or none if it is missing or broken, which `apply` reports."""
+    try:
+        return SettingsText(str(path), read_file(Path(path)) or "").document
+    except (InputError, OSError):
+        return {}
 
 
 def difference(before: str, after: str) -> tuple[int, str, str]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from carrycost.content.nesting import is_deeper_than
 from carrycost.errors import InputError
 
 Json = dict[str, Any]
@@ -79,7 +80,7 @@ class Tool(Struct, frozen=True):
 
 def read_tools(document: object, source: str = "the tool set") -> list[Tool]:
     """Return the document's definitions in order, or raise InputError with every fault."""
-    if _is_too_deep(document):
+    if is_deeper_than(document, MAX_DEPTH):
         raise InputError(f"{source}: nested more than {MAX_DEPTH} deep, or contains itself")
     tools: list[Tool] = []
     faults: list[str] = []
@@ -161,15 +162,3 @@ def _body(entry: Json) -> Json:
 
 def _schema_key(body: Json) -> str:
     return next((key for key in _SCHEMA_KEYS if key in body), "")
-
-
-def _is_too_deep(document: object) -> bool:
-    pending = [(document, 0)]
-    while pending:
-        node, depth = pending.pop()
-        if isinstance(node, dict | list | tuple):
-            if depth >= MAX_DEPTH:
-                return True
-            children = node.values() if isinstance(node, dict) else node
-            pending += [(child, depth + 1) for child in children]
-    return False

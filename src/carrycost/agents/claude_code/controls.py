@@ -1,9 +1,7 @@
 """The settings and commands behind each lever in Claude Code."""
 
-import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +21,7 @@ from carrycost.agents.controls import (
 )
 from carrycost.agents.signature import server_tools
 from carrycost.files.json_edit import list_in, table_in
+from carrycost.files.settings_text import readable_settings
 
 _BUFFER = 33_000  # tokens of its window that it keeps free for the answer and the summary
 _DEFAULT_SUBAGENT = "general-purpose"  # a call that names no subagent gets this one
@@ -131,9 +130,8 @@ def _successor_model(model: str) -> Control:
 
 
 def _chosen_model() -> str:
-    with suppress(OSError, ValueError, LookupError, TypeError):  # `apply` reports a broken file
-        return str(json.loads(Path(AGENT.settings_files("")["user"]).read_bytes())["model"])
-    return ""
+    chosen = readable_settings(AGENT.settings_files("")["user"]).get("model")
+    return chosen if isinstance(chosen, str) else ""
 
 
 def _relied_on(documents: list[dict[str, Any]]) -> Iterator[str]:

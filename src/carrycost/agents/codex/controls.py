@@ -1,9 +1,6 @@
 """The settings and commands behind each lever in Codex. It has none for the cache's lifetime."""
 
 import re
-import tomllib
-from contextlib import suppress
-from pathlib import Path
 
 from carrycost.agents.codex import AGENT
 from carrycost.agents.codex.headless import HEADLESS
@@ -18,6 +15,8 @@ from carrycost.agents.controls import (
     switching_off,
     tool_gone,
 )
+from carrycost.files.json_edit import table_in
+from carrycost.files.settings_text import readable_settings
 
 _EFFORTS = ("low", "medium", "high", "xhigh")
 _SEEN = "2026-12-29"
@@ -59,11 +58,8 @@ def _drop_tools(servers: list[str]) -> Control:
 
 def _configured_servers() -> dict[str, str]:
     """Return each server's name by the one in the logs, which has `my_db` for `my-db`."""
-    names: list[str] = []
-    for file in AGENT.mcp_configs():
-        with suppress(OSError, ValueError, TypeError):  # `apply` reports a broken file
-            names += tomllib.loads(Path(file).read_text("utf-8-sig")).get("mcp_servers", ())
-    return {re.sub(r"\W", "_", str(name)): name for name in names}
+    tables = (table_in(readable_settings(file), "mcp_servers") for file in AGENT.mcp_configs())
+    return {re.sub(r"\W", "_", name): name for servers in tables for name in servers}
 
 
 def _effort(level: str, models: list[str]) -> Control | None:

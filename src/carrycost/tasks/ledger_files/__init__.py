@@ -36,5 +36,7 @@ def read_ledger(file: LedgerFile) -> Iterator[Task]:
             yield from read_csv(file)
     except UnicodeError:
         file.fault("", "it is not UTF-8 text; save it as UTF-8 (in Excel: CSV UTF-8)")
+    except RecursionError:
+        file.fault("", "it is nested too deeply for a ledger")
     except OSError as error:
         file.fault("", f"cannot read it: {error.strerror}")
