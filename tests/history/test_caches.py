@@ -80,12 +80,17 @@ def test_the_code_stamp_follows_the_source(tmp_path, monkeypatch):
     module.parent.mkdir(parents=True)
     monkeypatch.setattr(cache, "_PACKAGE", str(tmp_path))
     seen = []
-    for text in ("a = 1", "a = 2", "a = 1"):
+    for text in ("a = 1", "a = 22", "a = 1"):
         module.write_text(text)
-        seen.append(cache.code_stamp.__wrapped__())
+        cache._source_stamp.cache_clear()
+        cache.code_stamp.cache_clear()
+        seen.append(cache.code_stamp())
+        cache.remember_code_stamp()
+    cache.code_stamp.cache_clear()
     assert seen[0] == seen[2] != seen[1]
     before = cache.catalog_stamp()
     module.write_text("a = 10")
+    cache._source_stamp.cache_clear()
     assert cache.catalog_stamp() != before
 
 

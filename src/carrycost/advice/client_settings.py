@@ -1,7 +1,7 @@
 """A client's settings as it merges them: what is in effect, and what would win over a change."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -104,17 +104,28 @@ class ClientSettings:
             return {}
 
 
-def is_in_effect(agent: str, control: Control, projects: Iterable[str] = ()) -> bool:
-    """Say whether the user's settings hold a control, or those of every one of the projects."""
+def is_in_effect(
+    agent: str,
+    control: Control,
+    projects: Iterable[str] = (),
+    settings_in: Callable[[str, str], ClientSettings] | None = None,
+) -> bool:
+    """Say whether the user's settings hold a control, or those of every one of the projects.
+
+    `settings_in` stands in for `settings_of`, so that many questions can share one reading.
+    """
     if not control.settings:
         return False
-    if _holds(agent, control, ""):
+    read = settings_in or settings_of
+    if _holds(read(agent, ""), control):
         return True
-    held = (
-        os.path.isabs(folder) and _holds(agent, control, project_root(folder))
-        for folder in projects
-    )
+    held = (os.path.isabs(folder) and _holds(read(agent, folder), control) for folder in projects)
     return next(held, False) and all(held)
+
+
+def settings_of(agent: str, folder: str) -> ClientSettings:
+    """Return the settings that a session in this folder has, or without one the user's."""
+    return ClientSettings(agent, folder and project_root(folder))
 
 
 def satisfies(value: object, setting: Setting) -> bool:
@@ -131,11 +142,10 @@ def project_root(folder: str) -> str:
     return str(repository_root(folder) or folder)
 
 
-def _holds(agent: str, control: Control, project: str) -> bool:
-    settings = ClientSettings(agent, project)
-    folders = [Path(layer.path).parent for layer in settings.layers]
+def _holds(settings: ClientSettings, control: Control) -> bool:
+    folders = (os.path.dirname(layer.path) for layer in settings.layers)
     names = control.files(["carrycost"]) if control.files else ()
-    has_files = any(all(os.path.isfile(folder / name) for name in names) for folder in folders)
+    has_files = any(all(os.path.isfile(Path(at, name)) for name in names) for at in folders)
     return has_files and all(map(settings.has, control.settings))
 
 

@@ -33,7 +33,7 @@ class OfferedChange(NamedTuple):
 
 
 class FirstScreen(NamedTuple):
-    profile: Profile
+    profile: Profile  # for its totals, so it lists no source
     groups: list[tuple[str, Decimal]]  # largest first; they sum to the bill
     changes: list[OfferedChange]  # as `advise` has them, without the replays for ranges and months
     apart: list[OfferedChange]  # those that change the answers
@@ -52,7 +52,7 @@ def first_screen(paths: Paths = None, **options: Unpack[LogOptions]) -> FirstScr
         with found.replays:
             best, safe_saving = found.best, found.safe_saving(found.allowed())
         return FirstScreen(
-            profile_of(history, tally, top=0),
+            profile_of(history, tally, by=["kind"], top=0),
             groups,
             [_offered(choice, found) for choice in best.choices],
             [_offered(choice, found) for choice in best.apart],

@@ -2,11 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property, partial
 from typing import TypeVar, cast
 
-from carrycost.advice.client_settings import ClientSettings, is_in_effect, project_root
+from carrycost.advice.client_settings import ClientSettings, is_in_effect, project_root, settings_of
 from carrycost.advice.levers import LEVERS
 from carrycost.advice.levers.lever import LONG_PAUSE, SHORT_PAUSE, Observer
 from carrycost.advice.levers.unused import Offers, uses_in
@@ -51,7 +51,12 @@ class AgentFacts:
 
     def is_in_effect(self, control: Control) -> bool:
         """This machine's settings say nothing about a team."""
-        return len(self.people) <= 1 and is_in_effect(self.agent, control, self.projects)
+        is_one_user = len(self.people) <= 1
+        return is_one_user and is_in_effect(self.agent, control, self.projects, self._settings_of)
+
+    @cached_property
+    def _settings_of(self) -> Callable[[str, str], ClientSettings]:
+        return cache(settings_of)
 
     @cached_property
     def settings(self) -> list[ClientSettings]:

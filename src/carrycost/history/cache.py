@@ -64,11 +64,19 @@ def _seal(key: str, data: bytes) -> bytes:
 @cache
 def code_stamp() -> str:
     """Follow the text of all the source, so that the same code has one stamp on every machine."""
+    if known := recall("code", _source_stamp(_PACKAGE)):
+        return known.decode()
     running = 0
     for path in _source_files(_PACKAGE):
         with open(path, "rb", buffering=0) as file:
             running = crc32(file.read(), running)
     return f"{carrycost.__version__}-{running:08x}"
+
+
+def remember_code_stamp() -> None:
+    """Spare the next run from reading the source, unless a file's stamp changes."""
+    if not recall("code", key := _source_stamp(_PACKAGE)):
+        remember("code", key, code_stamp().encode())
 
 
 def catalog_stamp() -> str:
@@ -81,8 +89,16 @@ def catalog_stamp() -> str:
     package = PathFinder.find_spec("genai_prices")
     folders = (package and package.submodule_search_locations) or []
     paths = sorted(entry.path for at in folders for entry in os.scandir(at) if entry.is_file())
-    stamps = " ".join(file_stamp(os.stat(path)) for path in (*paths, *_source_files(_PACKAGE)))
-    return f"{crc32(stamps.encode()):08x}"
+    return f"{_stamp_of(paths)}{_source_stamp(_PACKAGE)}"
+
+
+@cache
+def _source_stamp(folder: str) -> str:
+    return _stamp_of(_source_files(folder))
+
+
+def _stamp_of(paths: list[str]) -> str:
+    return f"{crc32(' '.join(file_stamp(os.stat(path)) for path in paths).encode()):08x}"
 
 
 def _source_files(folder: str) -> list[str]:

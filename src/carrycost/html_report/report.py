@@ -16,7 +16,6 @@ from carrycost.html_report.page import report_html
 from carrycost.html_report.redaction import redacted
 from carrycost.settings.sections import task_settings
 from carrycost.tasks.judging import own_verdicts_file
-from carrycost.tasks.reporting import judged_report
 
 _HEAD_BYTES = 1024
 # How every report begins: with a policy that allows only its own style, and then its title.
@@ -58,6 +57,8 @@ def report(
     with open_history(paths, **options) as history:
         tasks = None
         if ledger is not None or git or _has_verdicts():
+            from carrycost.tasks.reporting import judged_report
+
             judged = history if ledger is None else ledger
             tasks = judged_report(judged, prices=options.get("prices"), git=git)
         overview = overview_of(history, options.get("agent"), tasks, excerpts)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from carrycost.advice.levers.compact_at import COMPACTION_ASSUMED, compact
@@ -32,7 +31,6 @@ if TYPE_CHECKING:
 _LEAST_TOKENS = 35_000
 
 
-@dataclass(frozen=True)
 class CompactBeforePause(Lever):
     name = "compact_before_pause"
     lever_class = LeverClass.LOSSY

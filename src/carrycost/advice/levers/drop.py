@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 from carrycost.advice.levers.lever import (
@@ -36,7 +35,6 @@ _MOST_HOOKS = 6  # that are tried
 _ANSWERS = (Kind.ANSWER, Kind.THINKING, Kind.TOOL_CALL)
 
 
-@dataclass(frozen=True)
 class Drop(SourceLever):
     name = "drop_hook"
     lever_class = LeverClass.LOSSY

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from carrycost.advice.levers.digest import FETCHING_ASSUMED
@@ -50,7 +49,6 @@ class RepeatedReads(Observer):
         self.by_file.update(other.by_file)
 
 
-@dataclass(frozen=True)
 class DropRepeats(Lever):
     name = "drop_repeats"
     lever_class = LeverClass.LOSSY

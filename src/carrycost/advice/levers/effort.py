@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from carrycost.advice.levers.lever import Flag, Lever, LeverClass, carried
@@ -25,7 +24,6 @@ _LEVEL = "low"  # few logs say which level was in force, and no other is surely 
 _THINKING_SAVED = Assumption(50, 75, 25)
 
 
-@dataclass(frozen=True)
 class Effort(Lever):
     name = "effort"
     lever_class = LeverClass.LOSSY

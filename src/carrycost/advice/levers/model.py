@@ -22,6 +22,7 @@ from carrycost.model.usage import Usage
 
 if TYPE_CHECKING:
     from carrycost.advice.replay.loop import ReplayOutcome
+    from carrycost.advice.replay.recording import Recording
     from carrycost.attribution.sources import Tally
     from carrycost.history.history import History
 
@@ -34,6 +35,7 @@ class OtherModel(Lever):
     name = "model"
     lever_class = LeverClass.LOSSY
     risk = "Another model gives other answers."
+    follows_others = True  # it may move what another lever has moved
     flags = (
         Flag(
             "model",
@@ -55,6 +57,9 @@ class OtherModel(Lever):
                 f'[models."{model}"] in a file passed with --prices'
             )
         return cls(model, replaced.lower())
+
+    def touches(self, recording: Recording, case: Case) -> bool:
+        return any(self.model_for(logged) != logged for logged in recording.models)
 
     def affects_others(self, case: Case) -> bool:
         return True

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from carrycost.advice.levers.lever import (
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 _CAUSE = "prefix_changed"
 
 
-@dataclass(frozen=True)
 class SteadyPrefix(Lever):
     name = "steady_prefix"
     lever_class = LeverClass.LOSSLESS

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
@@ -36,7 +35,6 @@ def successor_of(model: str) -> str:
     return next((new for new, old in _PREDECESSORS.items() if re.search(old, model.lower())), "")
 
 
-@dataclass(frozen=True)
 class SuccessorModel(OtherModel):
     name = "successor_model"
     flags = (

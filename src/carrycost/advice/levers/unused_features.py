@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from carrycost.advice.levers.unused import Offer, Offers, UnusedLever, names_flag
@@ -28,7 +27,6 @@ class FeatureOffers(Offers):
         return used(controls_of(session.agent).features, session)
 
 
-@dataclass(frozen=True)
 class UnusedFeatures(UnusedLever):
     name = "unused_features"
     noun = "feature"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from carrycost.advice.levers.unused import (
@@ -36,7 +35,6 @@ class SkillOffers(Offers):
         return may_be_named(name, self.used)
 
 
-@dataclass(frozen=True)
 class UnusedSkills(UnusedLever):
     name = "unused_skills"
     noun, verb = "skill", "Drop the descriptions of"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from carrycost.advice.levers.unused import (
@@ -39,7 +38,6 @@ class SubagentOffers(Offers):
         return may_be_named(name, self.used)
 
 
-@dataclass(frozen=True)
 class UnusedSubagents(UnusedLever):
     name = "unused_subagents"
     noun = "subagent"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from carrycost.advice.levers.unused import Offer, Offers, UnusedLever, names_flag
@@ -28,7 +27,6 @@ class ToolOffers(Offers):
         return used(controls_of(session.agent).optional_tools, session)
 
 
-@dataclass(frozen=True)
 class UnusedTools(UnusedLever):
     name = "unused_tools"
     noun = "built-in tool"

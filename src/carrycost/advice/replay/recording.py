@@ -86,6 +86,10 @@ class Recording:
         return frozenset(self.items_by_source)
 
     @cached_property
+    def models(self) -> set[str]:
+        return {request.model for request in self.session.requests}
+
+    @cached_property
     def ttls(self) -> set[tuple[Role, str]]:
         pairs = zip(self.session.requests, self.links, strict=True)
         return {(request.role, ttl_name(request.model, link.ttl)) for request, link in pairs}

@@ -8,9 +8,8 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from carrycost.advice.wire_check.stub import Stub
 from carrycost.agents.controls import Setting, controls_of, settings_text
 from carrycost.agents.description import Agent
 from carrycost.agents.precedence import precedence_of
@@ -19,6 +18,9 @@ from carrycost.content.estimate import estimate_tokens
 from carrycost.files.atomic import write_file
 from carrycost.files.process_tree import ProcessTree
 from carrycost.files.scratch import scratch_folder
+
+if TYPE_CHECKING:
+    from carrycost.advice.wire_check.stub import Stub
 
 MAX_SECONDS = 60  # a client sends its first request after 1 to 5 seconds
 _POLL_SECONDS = 0.02
@@ -57,6 +59,8 @@ def first_prompt(agent: str, settings: Sequence[Setting] = ()) -> FirstPrompt:
     if _is_managed(client):
         raise NotRun("an administrator's settings could run hooks or reach a provider")
     try:
+        from carrycost.advice.wire_check.stub import Stub  # a web server is slow to load
+
         with scratch_folder() as folder, Stub() as stub:
             home = Path(folder).resolve()
             _run(client, program, settings, home, stub)
@@ -76,7 +80,9 @@ def _is_managed(client: Agent) -> bool:
     return any(map(os.path.isdir, folders - {own}))
 
 
-def _run(client: Agent, program: str, settings: Sequence[Setting], home: Path, stub: Stub) -> None:
+def _run(
+    client: Agent, program: str, settings: Sequence[Setting], home: Path, stub: "Stub"
+) -> None:
     headless = controls_of(client.name).headless
     if not headless:
         raise NotRun(f"carrycost cannot start {client.title}")

@@ -42,6 +42,7 @@ class ResultFile(Generic[T]):
 
 def results_stamp() -> bytes:
     """Change with the code, the published prices and the machine's time zone."""
+    cache.remember_code_stamp()
     return digest_of(repr((code_stamp(), catalog_stamp(), local_zone())).encode())
 
 
