@@ -24,6 +24,8 @@ from carrycost.history.bill import Bill
 from carrycost.history.entry import digest_of
 from carrycost.history.kept import FEW_BATCHES, Groups, KeptResults, KeyedLogs
 
+_MOST_BYTES_AT_HAND = 2**24  # of packed logs, which take about ten times that once laid out
+
 
 class _Keys:
     """Numbers that are equal, also in another process, for scenarios that replay alike."""
@@ -78,8 +80,19 @@ class KeptTable:
         self.kept, self.uses, self.prefixes, self.keys = kept, uses, PrefixFacts(uses), _Keys()
         self._file = kept.file("replays", kept.selection.has_dates, StoredTable)
         self.table = Table(self._file.load())
-        # The few pieces that a repeat replays stay at hand from one pass to the next.
-        self.at_hand: dict[bytes, list[SessionReplays]] = {}
+        self._at_hand: dict[bytes, list[SessionReplays]] = {}
+        self._bytes_at_hand = 0
+
+    def at_hand(self, job: _Job, piece: KeyedLogs) -> list[SessionReplays]:
+        """The few pieces that a repeat replays stay in memory from one pass to the next."""
+        if job.piece not in self._at_hand:
+            size = sum(owned.entry.size for owned in piece.logs)
+            if self._bytes_at_hand + size > _MOST_BYTES_AT_HAND:
+                self._at_hand, self._bytes_at_hand = {}, 0
+            bills = self.kept.bills(batch_of(piece.logs))
+            self._at_hand[job.piece] = list(replays_of(bills, self.uses, job.start))
+            self._bytes_at_hand += size
+        return self._at_hand[job.piece]
 
     def save(self) -> None:
         if self.table.has_changed:
@@ -173,10 +186,8 @@ class KeptReplays:
         stored, kept = self._stored, self._stored.kept
         if len(tasks) <= FEW_BATCHES:
             for job in (job for task in tasks for job in task):
-                if job.piece not in stored.at_hand:
-                    bills = kept.bills(batch_of(self._pieces[job.piece].logs))
-                    stored.at_hand[job.piece] = list(replays_of(bills, stored.uses, job.start))
-                yield job, _replay(job, stored.at_hand[job.piece], scenarios, stored.keys)
+                sessions = stored.at_hand(job, self._pieces[job.piece])
+                yield job, _replay(job, sessions, scenarios, stored.keys)
             return
         replay = partial(_replay_task, scenarios, stored.keys, stored.uses, kept.bills)
         work = ([(job, batch_of(self._pieces[job.piece].logs)) for job in task] for task in tasks)
