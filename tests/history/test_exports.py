@@ -69,7 +69,7 @@ def test_every_field_of_the_model_comes_back():
     whole = Session(
         "s", "pi", "/p", 5, [first, second], [item] * 4, "a#1", "bo", {"m": usage}, "x", True
     )
-    whole.repository = "shop"
+    whole.repository, whole.checksum = "shop", 7
     for struct in (
         item,
         second,
@@ -84,6 +84,7 @@ def test_every_field_of_the_model_comes_back():
         files = [written.path for written in writer.finish()]
     with open_exports(files, [], None, None, None) as exports:
         (back,) = (owned for batch in exports.batches() for owned in batch.sessions())
+    whole.checksum = 0  # it is of this machine's database, and stays here
     assert back == (["export:bo:/a", "export:bo:/b"], whole, {0})
 
 

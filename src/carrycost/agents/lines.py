@@ -30,6 +30,7 @@ class Skips:
     """Collects what was left out of one log, by reason."""
 
     def __init__(self) -> None:
+        self.count = 0
         self._by_reason: dict[tuple[str, int], Skip] = {}
 
     def add(self, reason: str, line: int, part: int = 0, *, damaged: bool = True) -> None:
@@ -38,6 +39,7 @@ class Skips:
             reason = "damaged in other ways" if damaged else "unknown in other ways"
         skip = self._by_reason.setdefault((reason, part), Skip(reason, 0, [], damaged, part))
         skip.count += 1
+        self.count += 1
         if line and len(skip.lines) < _LINES_KEPT:
             skip.lines.append(line)
 

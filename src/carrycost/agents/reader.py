@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from carrycost.model.session import Item
+from carrycost.model.session import Item, Session
 from carrycost.settings import MIN_BULK_CHARS
 
 
@@ -24,3 +24,5 @@ class ReadOptions(NamedTuple):
     # Only the requests and the size of their answers are wanted, so a reader may leave out
     # what entered the prompts. Such a log is good for totals alone, and is never stored.
     totals_only: bool = False
+    # Where the log is read for the store: returns its sessions as they were last read.
+    earlier: Callable[[], list[Session]] | None = None

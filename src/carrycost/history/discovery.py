@@ -28,6 +28,8 @@ class LogFile(NamedTuple):
     size: int
     stamp: str
     sides: tuple[str, ...]
+    # Where it is read for the store: what that holds of it, packed, if it may be of use.
+    earlier: bytes | None = None
 
 
 class SearchedPlace(NamedTuple):

@@ -241,7 +241,7 @@ class History:
     def _group_logs(self) -> None:
         models = (model for entry in self.entries for model in entry.models)
         look_up(self.prices, models, keep=bool(self.store))
-        self._groups = group_logs(self.entries, self.selection)
+        self._groups = group_logs(self._reading.slices, self.selection)
 
     def _filled(self, pick: Callable[[], list[list[OwnedLog]]]) -> list[list[OwnedLog]]:
         """Another run may have replaced a log in the store since; then all is loaded again."""

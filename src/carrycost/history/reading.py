@@ -9,6 +9,7 @@ from carrycost.history.discovery import Discovery, LogFile, discover
 from carrycost.history.entry import Entry, read_entries
 from carrycost.history.joining import joined
 from carrycost.history.pool import Pool, batches
+from carrycost.history.slices import sliced
 from carrycost.history.store.database import Store, retried
 from carrycost.history.sync import StoreSync, may_have_history
 
@@ -20,6 +21,7 @@ class Reading:
 
     found: Discovery
     entries: list[Entry]
+    slices: list[Entry]  # the same sessions, in parts that are small enough to be reckoned again
 
     def __init__(
         self,
@@ -66,6 +68,7 @@ class Reading:
         self.entries = sorted(sync.finish() if sync else entries, key=lambda e: e.paths)
         if self._join and not found.exports:  # an export may hold the same events, unjoined
             self.entries = joined(self.entries, self.fill)
+        self.slices = sliced(self.entries, self.fill)
         if self.store and self.store.losses and may_have_history(found):
             found.unreadable[:0] = self.store.losses
 

@@ -68,7 +68,14 @@ class StoreSync:
                 self._deleted.keep(row)
             else:  # it held no request, or is now read as a part of another log
                 self._changes.append(RowChange([row], []))
-        return [file for file in found.files if file.path in self._unread]
+        return [self._with_earlier(file) for file in found.files if file.path in self._unread]
+
+    def _with_earlier(self, file: LogFile) -> LogFile:
+        _, _, row = self._unread[file.path]
+        if not (row and row.reading == self._reading(file.agent) and len(row.entry.outlines) > 1):
+            return file._replace(earlier=b"")
+        self._store.fill([row])
+        return file._replace(earlier=row.entry.packed)
 
     def add(self, file: LogFile, entry: Entry) -> None:
         stamp, lasting, old = self._unread.pop(file.path)

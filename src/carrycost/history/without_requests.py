@@ -20,7 +20,7 @@ def without(session: Session, dropped: Collection[int]) -> Session:
         request.outputs = [moved[item] for item in request.outputs]
         request.shrunk = tuple((moved[i], left) for i, left in request.shrunk if i in moved)
     items = [session.items[old] for old in moved]
-    return structs.replace(session, requests=requests, items=items, reported={})
+    return structs.replace(session, requests=requests, items=items, reported={}, checksum=0)
 
 
 def _rejoined(request: Request, requests: list[Request], place: dict[int, int]) -> Request:

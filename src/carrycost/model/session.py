@@ -110,6 +110,7 @@ class Session(Struct, array_like=True, gc=False):
     unlogged: str = ""  # a sentence that names billed calls of which this log has no usage
     logs_cuts: bool = False  # the client logs each result that it clears
     repository: str = ""  # its name; a reader leaves its logged remote here, for `find_repository`
+    checksum: int = 0  # of its rows in a database; 0 once it is no longer just what those give
 
 
 class Skip(Struct, array_like=True, gc=False):

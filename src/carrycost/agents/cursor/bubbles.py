@@ -1,6 +1,10 @@
 """The editor's database. An item's line is its row's rowid."""
 
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from sqlite3 import Connection
 from typing import Any
 from urllib.parse import unquote
 
@@ -17,6 +21,7 @@ from carrycost.agents.lines import Skips, record_of
 from carrycost.agents.places import SQLITE
 from carrycost.agents.reader import ReadOptions
 from carrycost.agents.thread import Thread
+from carrycost.agents.unchanged import UnchangedSessions
 from carrycost.agents.values import checked, milliseconds
 from carrycost.model.session import Kind, Log, Role, Session
 from carrycost.wire.fields import entries, field, text
@@ -24,6 +29,7 @@ from carrycost.wire.fields import entries, field, text
 _USER = 1
 _CONVERSATIONS = """SELECT rowid, key, CAST(value AS BLOB) FROM cursorDiskKV
     WHERE key > 'composerData:' AND key < 'composerData;' AND value IS NOT NULL ORDER BY key"""
+_BUBBLES = "SELECT rowid, key, value FROM cursorDiskKV WHERE key >= ? AND key < ?"
 _BUBBLE = "SELECT rowid, CAST(value AS BLOB) FROM cursorDiskKV WHERE key = ? AND value IS NOT NULL"
 
 
@@ -75,24 +81,41 @@ def read(path: Path, options: ReadOptions) -> Log:
 def read_database(path: Path, options: ReadOptions) -> Log:
     skips = Skips()
     sessions: list[Session] = []
+    unchanged = UnchangedSessions(options, skips)
     with snapshot(path, skips) as database:
         for line, key, data in database.execute(_CONVERSATIONS):
             if composer := record_of(data, _composer, skips, line):
                 id = column_text(key).partition(":")[2]
                 conversation = _Conversation(id, composer, options)
-                if options.sessions and conversation.thread.session.id not in options.sessions:
-                    continue
-                for bubble in composer.conversation:
-                    conversation.add(bubble, line)
-                for header in composer.full_conversation_headers_only:
-                    name = f"bubbleId:{id}:{header.bubble_id}"
-                    for row, value in database.execute(_BUBBLE, (name,)):
-                        if stored := record_of(value, _bubble, skips, row):
-                            conversation.add(stored, row)
-                conversation.close()
-                sessions += conversation.thread.sessions()
+                session = conversation.thread.session.id
+                if not options.sessions or session in options.sessions:
+                    rows = chain([(line, key, data)], _bubble_rows(database, id))
+                    read = partial(_read_bubbles, conversation, database, id, composer, line, skips)
+                    sessions += unchanged.or_read(session, rows, read)
     _tell_apart(sessions)
     return Log([str(path)], NAME, sessions, skips.all())
+
+
+def _bubble_rows(database: Connection, id: str) -> Iterator[object]:
+    yield from database.execute(_BUBBLES, (f"bubbleId:{id}:", f"bubbleId:{id};"))
+
+
+def _read_bubbles(
+    conversation: "_Conversation",
+    database: Connection,
+    id: str,
+    composer: _Composer,
+    line: int,
+    skips: Skips,
+) -> list[Session]:
+    for bubble in composer.conversation:
+        conversation.add(bubble, line)
+    for header in composer.full_conversation_headers_only:
+        for row, value in database.execute(_BUBBLE, (f"bubbleId:{id}:{header.bubble_id}",)):
+            if stored := record_of(value, _bubble, skips, row):
+                conversation.add(stored, row)
+    conversation.close()
+    return conversation.thread.sessions()
 
 
 def _tell_apart(sessions: list[Session]) -> None:
@@ -102,6 +125,7 @@ def _tell_apart(sessions: list[Session]) -> None:
         for request in session.requests:
             if times.setdefault(request.key, request.time) != request.time:
                 request.key += f"@{request.time}"
+                session.checksum = 0
 
 
 class _Conversation:

@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Iterator
+from functools import cached_property, partial
 from typing import Any
 
 from msgspec.json import Decoder
@@ -21,6 +22,7 @@ from carrycost.agents.opencode.records import (
 )
 from carrycost.agents.opencode.version2 import Content, V2Message, add_entry
 from carrycost.agents.reader import ReadOptions
+from carrycost.agents.unchanged import UnchangedSessions
 from carrycost.agents.unknown_layout import holds_usage
 from carrycost.model.session import Session
 
@@ -37,20 +39,21 @@ _SESSIONS = """SELECT id, parent_id, directory, CAST(time_created AS INT), CAST(
     FROM {}"""
 _MESSAGES = """SELECT rowid, id, time_created, CAST(data AS BLOB) FROM message
     WHERE rowid IN ({}) ORDER BY time_created, id"""
+_ALL_MESSAGES = "SELECT CAST(data AS BLOB) FROM message"
 _PARTS = "SELECT message_id, rowid FROM part WHERE rowid IN ({}) ORDER BY id"
 _PART = "SELECT CAST(data AS BLOB) FROM part WHERE rowid = ?"
 _ENTRIES = """SELECT rowid, id, type, time_created, CAST(data AS BLOB) FROM session_message
     WHERE rowid IN ({}) ORDER BY seq"""
 _CONTENTS = """SELECT rowid, CAST(data AS BLOB) FROM session_part
     WHERE message_id = ? ORDER BY ordinal"""
+_ALL_CONTENTS = """SELECT rowid, * FROM session_part
+    WHERE message_id IN (SELECT id FROM session_message WHERE rowid IN ({}))"""
 
 
 class Tables:
     def __init__(self, database: sqlite3.Connection, skips: Skips) -> None:
         self._database, self._skips = database, skips
         self._columns = {column_text(name) for (name,) in database.execute(_COLUMNS)}
-        # The old rows whose output holds reasoning. A fork's copy of one no longer shows that.
-        self._inside: set[tuple[object, ...]] = set()
         self._row_ids: dict[str, dict[str, list[int]]] = {}  # by table and session
 
     def sessions(self, options: ReadOptions) -> Iterator[Session]:
@@ -60,14 +63,41 @@ class Tables:
             self._skips.add("a database whose tables this release does not know", 0)
         elif table := next(filter(self._holds_unread_usage, self._tables()), None):
             self._skips.add(f"the table {table[:40]}, which this release does not know", 0)
-        for id, info in self._infos().items():
-            if options.sessions and (info.parent_id or id) not in options.sessions:
-                continue
+        unchanged = UnchangedSessions(options, self._skips)
+        tables = ("message", "part") * has_old + ("session_message",) * has_new
+
+        def read(info: SessionInfo) -> list[Session]:
             conversation = MessageThread(info, options)
-            migrated = self._add_old(id, conversation) if has_old else set()
+            migrated = self._add_old(info.id, conversation) if has_old else set()
             if has_new:
-                self._add_new(id, conversation, migrated)
-            yield from conversation.sessions()
+                self._add_new(info.id, conversation, migrated)
+            return conversation.sessions()
+
+        for info in self._infos().values():
+            id = info.parent_id or info.id
+            if not options.sessions or id in options.sessions:
+                yield from unchanged.or_read(id, self._all_of(info, tables), partial(read, info))
+
+    def _all_of(self, info: SessionInfo, tables: tuple[str, ...]) -> Iterator[object]:
+        yield info
+        for table in tables:
+            rows = self._rows(table, info.id)
+            yield from self._database.execute(
+                f"SELECT rowid, * FROM {table} WHERE rowid IN ({rows})"
+            )
+            if table == "session_message" and "session_part.data" in self._columns:
+                yield from self._database.execute(_ALL_CONTENTS.format(rows))
+
+    @cached_property
+    def _inside(self) -> set[tuple[object, ...]]:
+        """The old rows whose output holds reasoning. A fork's copy of one no longer shows that."""
+        rows = self._database.execute(_ALL_MESSAGES) if "message.data" in self._columns else ()
+        messages = (record_of(data or b"", _message, Skips(), 0) for (data,) in rows)
+        return {
+            _likeness(one.time, one.tokens)
+            for one in messages
+            if one and one.tokens and one.tokens.reasoning and one.tokens.holds_reasoning()
+        }
 
     def _tables(self) -> list[str]:
         return sorted({column.rpartition(".")[0] for column in self._columns})
@@ -124,8 +154,6 @@ class Tables:
                 message.id = column_text(message_id)
                 conversation.add(message, parts, line)
                 seen.update((message_id, time))
-                if message.tokens and message.tokens.reasoning and message.tokens.holds_reasoning():
-                    self._inside.add(_likeness(message.time, message.tokens))
         return seen
 
     def _add_new(self, session: str, conversation: MessageThread, migrated: set[object]) -> None:
@@ -137,7 +165,7 @@ class Tables:
                 entry.id, entry.type = column_text(id), column_text(type)
                 if entry.type == "assistant" and "session_part.data" in self._columns:
                     entry.content = self._contents(id) or entry.content
-                if counts := entry.tokens:
+                if (counts := entry.tokens) and counts.reasoning:
                     counts.reasoning_inside = _likeness(entry.time, counts) in self._inside
                 add_entry(conversation, entry, line, self._skips)
 

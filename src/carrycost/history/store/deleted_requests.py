@@ -106,6 +106,8 @@ def aligned(new: Entry, old: Entry) -> Entry:
     if not (renamed or unpaid):
         return new
     log = new.log()
+    for session in log.sessions:
+        session.checksum = 0
     for before, after in renamed:
         request = log.sessions[after.session].requests[after.request]
         request.key = before.key
