@@ -7,9 +7,8 @@ fills the cache.
 import json
 from pathlib import Path
 
-from benchmarks.history import GIGABYTE, build_history
+from benchmarks.history import GIGABYTE, build_history, grow
 from benchmarks.measure import CARRYCOST, Figure, Run, at_most, fastest, scratch_environment, timed
-from benchmarks.store import grow
 
 
 def run(scratch: Path, size: int = GIGABYTE) -> list[Figure]:

@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 from benchmarks.measure import REAL_DATA, Run, scratch_environment, timed
@@ -35,6 +36,12 @@ def build_history(folder: Path, size: int) -> Path:
             data = _IDS.sub(rb"\g<1>%d" % copy, data)
             path.write_bytes(data.replace(_COMMAND, _COMMAND + b" " * (copy % 40)))
     return folder
+
+
+def grow(path: Path) -> None:
+    log = ClaudeLog(path.stem, name=uuid.uuid4().hex).user().ask(write=1000)
+    with path.open("a", encoding="utf-8") as file:
+        file.write(log.text())
 
 
 def long_session(folder: Path, requests: int) -> Path:
