@@ -66,13 +66,15 @@ def recognises(path: Path, head: bytes) -> bool:
 
 
 def side_files(log: str | Path) -> list[Path]:
-    path = Path(log)
-    if path.name.endswith(".messages.json"):
-        own = path.name.removesuffix(".messages.json")
-        names = [f"{path.parent.name}.json", own + COMPACTION]
+    parent, own = os.path.split(log)  # thousands of tasks are looked at, and pathlib is slow
+    if own.endswith(".messages.json"):
+        names = [
+            f"{os.path.basename(parent)}.json",
+            own.removesuffix(".messages.json") + COMPACTION,
+        ]
     else:
-        names = [name for name in (HISTORY, EDITS, METADATA) if name != path.name]
-    return [file for name in names if (file := path.with_name(name)).is_file()]
+        names = [name for name in (HISTORY, EDITS, METADATA) if name != own]
+    return [Path(file) for name in names if os.path.isfile(file := os.path.join(parent, name))]
 
 
 def synonyms(sessions: Sequence[RequestKeys]) -> dict[str, str]:
