@@ -5,14 +5,16 @@ slower repeat, with or without `--json`, takes more than `carrycost --help`, in 
 Memory is that of the largest process in any run. The trial's client and the proxy's server are
 stand-ins that end at once.
 
-The second table is `carrycost profile --json` on made-up histories in each agent's format. Growth
-is the first run's time against that on a tenth of the history.
+The second table is `carrycost profile --json` on made-up histories in each agent's format, each
+run once. OpenCode's and Cursor's are one SQLite database, which is read again whenever it changes.
+Growth is the first run's time against that on a tenth of the history.
 """
 
 import json
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,7 +30,7 @@ from benchmarks.measure import (
     scratch_environment,
     timed,
 )
-from benchmarks.shapes import many_sessions, one_session
+from benchmarks.shapes import many_sessions, one_session, tiny_session
 from tests.agents.test_conformance import LAYOUTS
 from tests.support.agents.others import ClaudeCodeLog
 from tests.support.agents.plain import MAPPING
@@ -199,40 +201,44 @@ def shape_rows(scratch: Path) -> Iterator[Figure]:
     for agent, writer in sorted(writers.items()):
         sessions = MANY_SESSIONS if writer is ClaudeCodeLog else SESSIONS
         flags = f"--mapping {shlex.quote(str(MAPPING))}" if agent == "mapped" else ""
-        for what, write, size in (
-            (f"{sessions:,} tiny sessions", many_sessions, sessions),
-            (f"one session of {REQUESTS:,} requests", one_session, REQUESTS),
+        for what, write, size, requests in (
+            (f"{sessions:,} tiny sessions", many_sessions, sessions, 2 * sessions),
+            (f"one session of {REQUESTS:,} requests", one_session, REQUESTS, REQUESTS),
         ):
             for name, count in (("tenth", size // 10), ("whole", size)):
                 shutil.rmtree(home.folder / name, ignore_errors=True)
                 write(writer, home.folder / name, count)
-            yield _shape_row(f"{agent}: {what}", home, flags)
+            grow = partial(tiny_session, writer, home.folder / "whole", -1)
+            yield _shape_row(f"{agent}: {what}", home, flags, requests, grow)
             if writer is ClaudeCodeLog:
-                yield _shape_row("The same as an export", _exported(home), "")
+                _replace_by_exports(home)
+                yield _shape_row(f"exports: {what}", home, "", requests + 2, None)
 
 
-def _exported(home: Home) -> Home:
+def _replace_by_exports(home: Home) -> None:
     for name in ("tenth", "whole"):
-        home.run(f"export {name} -o exported --no-store")
+        home.run(f"export {name} -o exported")
         shutil.rmtree(home.folder / name)
         (home.folder / "exported").rename(home.folder / name)
-    return home
 
 
-def _shape_row(what: str, home: Home, flags: str) -> Figure:
-    tenth, first = (
-        home.first("profile --json", Command(f"{n} {flags}")) for n in ("tenth", "whole")
-    )
-    repeat = home.run(f"profile --json whole {flags}")
-    growth, peak = first.seconds / tenth.seconds, max(first.peak_mb, repeat.peak_mb)
+def _shape_row(
+    what: str, home: Home, flags: str, requests: int, grow: Callable[[], None] | None
+) -> Figure:
+    tenth, whole = Command(f"tenth --json {flags}"), Command(f"whole --json {flags}")
+    small, runs = home.first("profile", tenth), {"first": home.first("profile", whole)}
+    totals = json.loads(runs["first"].stdout)["totals"]
+    assert totals["requests"] + totals["requests_without_usage"] == requests, what
+    runs["repeat"] = home.repeat("profile", whole)
+    if grow:
+        grow()
+        runs["one more session"] = home.repeat("profile", whole)
+    growth, peak = runs["first"].seconds / small.seconds, max(r.peak_mb for r in runs.values())
+    times = dict.fromkeys(("first", "repeat", "one more session"), "")
+    times |= {title: _time(one) for title, one in runs.items()}
     return row(
         what,
-        {
-            "first": _time(first),
-            "repeat": _time(repeat),
-            "growth": f"{growth:.1f}×",
-            "memory": f"{peak:.0f} MB",
-        },
+        {**times, "growth": f"{growth:.1f}×", "memory": f"{peak:.0f} MB"},
         at_most("growth", growth, MAX_GROWTH),
         at_most("memory", peak, MAX_MB, " MB"),
     )

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.support.agents.story import MCP, READ, START
+from tests.support.agents.story import MCP, READ, START, Story
 from tests.support.claude_log import prose, table
 
 _MINUTE = 60_000
@@ -11,9 +11,15 @@ _GROWTH = 150  # tokens that each request adds to the prompt
 
 def many_sessions(writer: type, home: Path, sessions: int) -> None:
     """Write sessions of two requests each, which begin ten minutes apart."""
-    for number in range(sessions):
-        log = writer(f"{number:08x}", START - number * 10 * _MINUTE)
-        _converse(log, 2, first=number).save(home)
+    for number in range(1, sessions + 1):
+        tiny_session(writer, home, number)
+
+
+def tiny_session(writer: type, home: Path, number: int) -> None:
+    log = writer(f"{number:08x}", START - number * 10 * _MINUTE)
+    if log.place == Story.place:  # an agent with no place of its own
+        log.place = "{}.jsonl"
+    _converse(log, 2, first=number).save(home)
 
 
 def one_session(writer: type, home: Path, requests: int) -> None:
