@@ -75,22 +75,13 @@ def settle(entries: Sequence[Entry], *, by_end: bool = False) -> Ownership:
 def _sharing_sessions(entries: Sequence[Entry]) -> list[tuple[int, int]]:
     """Return the entry and index of each session that may share a request. Most share none."""
     stems_of = {name: agent_of(name).stems for name in {entry.agent for entry in entries}}
-    outlines = {
-        (at, index): outline
+    stems = {
+        (at, index): stems_of[entry.agent](outline.keys)
         for at, entry in enumerate(entries)
         for index, outline in enumerate(entry.outlines)
     }
-    names = [
-        {place: stems_of[entries[place[0]].agent](one.keys) for place, one in outlines.items()}
-    ]
-    if len(stems_of) > 1:  # two agents may log one request, and cut its key in different places
-        names.append({place: one.keys for place, one in outlines.items()})
-    return sorted({place for by_place in names for place in _with_repeats(by_place)})
-
-
-def _with_repeats(names: dict[tuple[int, int], list[str]]) -> list[tuple[int, int]]:
-    repeated = _repeated(names.values())
-    return [place for place, own in names.items() if not repeated.isdisjoint(own)]
+    repeated = _repeated(stems.values())
+    return [place for place, own in stems.items() if not repeated.isdisjoint(own)]
 
 
 def _repeated(lists: Iterable[list[str]]) -> set[str]:
