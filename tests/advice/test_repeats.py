@@ -13,6 +13,7 @@ from carrycost.history import batches, cache, kept
 from tests.advice.test_advise import QUERY, SERVER, early_table, noisy_hook, pauses
 from tests.support.cached_log import CachedLog
 from tests.support.changes import session, wasteful
+from tests.support.claude_log import prose
 from tests.support.claude_log import table as rows
 from tests.support.stored import files_under, store_file
 
@@ -153,6 +154,40 @@ def test_a_new_candidate_is_the_only_one_that_old_sessions_are_replayed_under(
         for name, levers in replayed
         if name[1:].isdigit() and name != "s1"
     )
+
+
+def test_a_new_server_has_no_old_log_loaded(saved, logs, monkeypatch):
+    def ask(folder, **options):
+        return carrycost.whatif(folder, drop_tools=True, ttl="1h", **options)
+
+    ask(saved(on(13, "first").with_tools(["Bash", *SERVER]).steps(3)))
+    loaded, recording = set(), batch.Recording
+    monkeypatch.setattr(batch, "Recording", lambda b: loaded.add(b.session.id) or recording(b))
+
+    repeat = ask(saved(on(2, "new", month=12).with_tools(["Bash", "mcp__jira__find"]).steps(3)))
+
+    assert "new" in loaded <= {"new", "last"}
+    assert repeat == ask(saved(), no_store=True)
+    assert "and 10 more" in repeat.changes[0]  # 12 tools of one server, and the new one
+
+
+def test_a_skill_that_only_some_logs_offer_is_replayed_for_those(saved):
+    def offering(name, day, skills):
+        lines = "\n".join(f"- {skill}: {prose(300)}" for skill in skills)
+        listing = {"type": "skill_listing", "content": lines}
+        return on(day, name).add("attachment", attachment=listing).steps(30)
+
+    def saving(names, **options):
+        return carrycost.whatif(saved(), unused_skills=names, **options).saving
+
+    saved(offering("a", 1, ["pdf"]), offering("b", 2, ["pdf", "sql"]))
+    savings = [
+        (saving(names), saving(names, no_store=True))
+        for names in (["pdf"], ["pdf", "sql"], ["sql"])
+    ]
+
+    assert all(kept == fresh > 0 for kept, fresh in savings)
+    assert len({kept for kept, _ in savings}) == 3
 
 
 def test_a_new_result_to_digest_leaves_the_other_logs_replays(saved, logs, replayed):

@@ -22,6 +22,7 @@ from carrycost.advice.replay.effect import (
     FETCHED_AGAIN,
     UNSEEN_DIGEST,
     Case,
+    LogFacts,
     NewSize,
 )
 from carrycost.agents.controls import Control
@@ -87,12 +88,12 @@ class DigestResults(SourceLever):
             keys |= {SourceKey(*key[:4]) for key in tally.amounts if key[1]}
         return cls(keys, Digests(history, keys))
 
-    def key_in(self, paths: Sequence[str], case: Case) -> str:
+    def key_in(self, logs: LogFacts, case: Case) -> str:
         from carrycost.attribution.sources import source_key
 
         sizes = [
             (key, item.chars, item.checksum, item.weight, left)
-            for item in self.digests.items_in(paths)
+            for item in self.digests.items_in(logs.paths)
             if (key := source_key(item)) in self.keys
             if (left := self.digests.weight(item, UNSEEN_DIGEST[case])) < item.weight
         ]

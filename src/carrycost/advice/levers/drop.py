@@ -16,6 +16,9 @@ from carrycost.advice.levers.lever import (
     typical_size,
 )
 from carrycost.advice.replay.effect import (
+    SETUP_KINDS,
+    Case,
+    LogFacts,
     NewSize,
 )
 from carrycost.agents.controls import Control
@@ -47,6 +50,12 @@ class Drop(SourceLever):
     @classmethod
     def requested(cls, values: Mapping[str, Any], history: History, tally: Tally) -> Self:
         return cls(sources_named(listed(values["drop"]), tally))
+
+    def key_in(self, logs: LogFacts, case: Case) -> str | None:
+        if any(key.kind not in SETUP_KINDS for key in self.keys):
+            return None
+        held = sorted(map(repr, filter(logs.may_hold, self.keys)))
+        return f"{self.name} {held}" if held else ""
 
     def resize(self, replay: Replay) -> None:
         layout = replay.recording.layout

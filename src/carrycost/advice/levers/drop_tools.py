@@ -27,6 +27,7 @@ from carrycost.advice.levers.unused import (
 )
 from carrycost.advice.replay.effect import (
     Case,
+    LogFacts,
     NewSize,
 )
 from carrycost.agents.controls import Control
@@ -117,6 +118,9 @@ class DropTools(Drop):
 
     def touches(self, recording: Recording, case: Case) -> bool:
         return bool(self.unlogged) or super().touches(recording, case)
+
+    def key_in(self, logs: LogFacts, case: Case) -> str | None:
+        return None if self.unlogged else super().key_in(logs, case)
 
     def resize(self, replay: Replay) -> None:
         super().resize(replay)

@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from carrycost.advice.levers.lever import Flag, FlagKind, Lever, LeverClass, Observer, listed
-from carrycost.advice.replay.effect import Case, NewSize
+from carrycost.advice.replay.effect import Case, LogFacts, NewSize
 from carrycost.agents.controls import Control, controls_of
 from carrycost.display.figures import counted, some, tokens
 from carrycost.errors import InputError
@@ -151,6 +151,7 @@ class UnusedLever(Lever):
     observer: ClassVar[type[Offers]]
     noun: ClassVar[str]
     verb: ClassVar[str] = "Switch off"
+    is_listed: ClassVar[bool] = False  # what it takes out are entries of a listing
 
     lever_class = LeverClass.UNUSED
     risk = "Work outside this history may need one of them."
@@ -170,6 +171,12 @@ class UnusedLever(Lever):
 
     def touches(self, recording: Recording, case: Case) -> bool:
         return bool(self._offers_in(recording))
+
+    def key_in(self, logs: LogFacts, case: Case) -> str | None:
+        if not self.is_listed:
+            return None
+        held = list(filter(logs.may_hold, self.names))
+        return f"{self.name} {held}" if held else ""
 
     def resize(self, replay: Replay) -> None:
         """Several offers, also of other levers, can come off one item."""

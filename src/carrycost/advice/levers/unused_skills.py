@@ -41,3 +41,4 @@ class UnusedSkills(UnusedLever):
     risk = "They still work, but the agent has only their names to go by."
     flags = (names_flag(name, "List these skills by name alone"),)
     observer = SkillOffers
+    is_listed = True

@@ -43,3 +43,4 @@ class UnusedSubagents(UnusedLever):
     noun = "subagent"
     flags = (names_flag(name, "Stop offering these subagents"),)
     observer = SubagentOffers
+    is_listed = True

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from zlib import crc32
 
 from carrycost.model.session import Kind
 
@@ -35,6 +37,7 @@ class Assumption(NamedTuple):
 
 
 DIGESTED_KINDS = (Kind.TOOL_RESULT, Kind.USER)
+SETUP_KINDS = (Kind.TOOL_DEFINITION, Kind.LISTING, Kind.REMINDER)  # the client's, and hooks'
 AUTO_TTL = "auto"  # as the budget library chooses
 TOKEN_SKEW = Assumption(0, -15, 15)  # percent by which an estimated token count is off
 UNSEEN_DIGEST = Assumption(450, 200, 1_000)  # tokens of the digest of a table that no log holds
@@ -47,6 +50,22 @@ class NewSize(NamedTuple):
     left: int
     whole: int
     fetched_again: int = 0  # the chance, in percent, that one more request fetches it in full
+
+
+class LogFacts(NamedTuple):
+    """What is known of some logs without loading them."""
+
+    paths: Sequence[str] = ()
+    setup: Container[int] = ()  # see `Recording.setup`
+
+    def may_hold(self, part: object) -> bool:
+        """`part` is a source of one of the SETUP_KINDS, or the name of an entry in a listing."""
+        return checksum(part) in self.setup
+
+
+@lru_cache(maxsize=4096)
+def checksum(part: object) -> int:
+    return crc32(ascii(part).encode())
 
 
 class Effect:
@@ -66,7 +85,7 @@ class Effect:
         )
         return f"{type(self).__qualname__}{list(values)}"
 
-    def key_in(self, paths: Sequence[str], case: Case) -> str | None:
+    def key_in(self, logs: LogFacts, case: Case) -> str | None:
         """Return all that it does to these logs, "" for nothing, or None for its `cache_key`.
 
         With this, a change in the effect leaves the stored replays of most logs as they are.

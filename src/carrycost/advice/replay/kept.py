@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import json, msgpack
 
 from carrycost.advice.replay.batch import Scenario, SessionCost, SessionReplays, replays_of
-from carrycost.advice.replay.effect import Effect
+from carrycost.advice.replay.effect import Case, Effect, LogFacts
 from carrycost.advice.replay.loop import ReplayOutcome
 from carrycost.advice.replay.shared_prefix import PrefixFacts, PrefixKey, PrefixUses, prefixes_of
 from carrycost.advice.replay.table import (
@@ -32,30 +32,34 @@ class _Keys:
 
     def __init__(self) -> None:
         self._effects: dict[Effect, int] = {}
-        self._is_local: dict[int, bool] = {}
 
     def of(self, scenario: Scenario) -> int:
-        return _number(scenario.agent, scenario.case, list(map(self._of_effect, scenario.effects)))
+        return _number(scenario.agent, scenario.case, list(map(self.of_effect, scenario.effects)))
 
-    def local(self, scenario: Scenario, column: int, piece: KeyedLogs) -> int:
-        """Return the number of what a scenario does to one piece. `column` is its own number."""
-        if column not in self._is_local:
-            own = (effect.key_in((), scenario.case) for effect in scenario.effects)
-            self._is_local[column] = any(key is not None for key in own)
-        if not self._is_local[column]:
-            return column
-        paths = [owned.entry.paths[0] for owned in piece.logs]
-        keys = [
-            self._of_effect(effect) if key is None else _number(key)
-            for effect in scenario.effects
-            if (key := effect.key_in(paths, scenario.case)) != ""
-        ]
-        return _number(scenario.agent, scenario.case, keys)
-
-    def _of_effect(self, effect: Effect) -> int:
+    def of_effect(self, effect: Effect) -> int:
         if (key := self._effects.get(effect)) is None:
             key = self._effects[effect] = _number(effect.cache_key())
         return key
+
+
+class _LocalKeys:
+    """The numbers of what scenarios do to one piece. Where none differs, that is `_Keys.of`."""
+
+    def __init__(self, keys: _Keys, piece: KeyedLogs, row: Row) -> None:
+        paths = [owned.entry.paths[0] for owned in piece.logs]
+        self._keys, self._logs = keys, LogFacts(paths, set(msgpack.decode(row.setup)))
+        self._effects: dict[tuple[Effect, Case], int] = {}  # 0: it does nothing there
+
+    def of(self, scenario: Scenario) -> int:
+        keys = (self._of_effect(effect, scenario.case) for effect in scenario.effects)
+        return _number(scenario.agent, scenario.case, [key for key in keys if key])
+
+    def _of_effect(self, effect: Effect, case: Case) -> int:
+        if (number := self._effects.get((effect, case))) is None:
+            key = effect.key_in(self._logs, case)
+            number = self._keys.of_effect(effect) if key is None else _number(key) if key else 0
+            self._effects[effect, case] = number
+        return number
 
 
 class _Job(NamedTuple):
@@ -108,6 +112,7 @@ class KeptReplays:
         self._pieces: dict[bytes, KeyedLogs] = {}
         self._batch_of: dict[bytes, int] = {}  # by piece
         self._view = View()
+        self._local_keys: dict[bytes, _LocalKeys] = {}  # by piece
 
     def sessions(self) -> Iterator[SessionCost]:
         for row in self._view.rows.values():
@@ -174,11 +179,17 @@ class KeptReplays:
             return False
         cells = self._table.cells(row)
         if column not in cells.by_column:
-            digest = cells.digest_for(self._stored.keys.local(scenario, column, self._pieces[key]))
+            digest = cells.digest_for(self._local_key(key, scenario))
             if digest is None:
                 return False
             cells.by_column[column] = digest
         return True
+
+    def _local_key(self, key: bytes, scenario: Scenario) -> int:
+        if key not in self._local_keys:
+            row = self._table.rows[self._view.rows[key]]
+            self._local_keys[key] = _LocalKeys(self._stored.keys, self._pieces[key], row)
+        return self._local_keys[key].of(scenario)
 
     def _run(
         self, tasks: list[list[_Job]], scenarios: Sequence[Scenario]
@@ -205,8 +216,7 @@ class KeptReplays:
         cells.outcomes.update(done.outcomes)
         for at, digest in zip(job.scenarios, done.digests, strict=True):
             cells.by_column[column := columns[at]] = digest
-            key = self._stored.keys.local(scenarios[at], column, self._pieces[job.piece])
-            if key != column:
+            if (key := self._local_key(job.piece, scenarios[at])) != column:
                 cells.by_local_key[key] = digest
 
     def _total(self, column: int) -> ReplayOutcome:
@@ -249,7 +259,9 @@ def _replay(
     if job.known:
         return _Done(digests, outcomes, None)
     prefixes = {key for session in sessions for key in session.recording.once(prefixes_of)}
-    row = Row(job.piece, sorted(prefixes), json.encode([one.cost() for one in sessions]))
+    costs = json.encode([session.cost() for session in sessions])
+    setup = msgpack.encode(set[int]().union(*(session.recording.setup() for session in sessions)))
+    row = Row(job.piece, sorted(prefixes), costs, setup)
     return _Done(digests, outcomes, row)
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from msgspec import structs
 
-from carrycost.advice.replay.effect import Case, Effect
+from carrycost.advice.replay.effect import SETUP_KINDS, Case, Effect, checksum
 from carrycost.attribution.misses.causes import Cause, certain_cause, losses, needs_marks
 from carrycost.attribution.sizing import size_session
 from carrycost.attribution.sources import SourceKey, extras, source_key
@@ -84,6 +84,16 @@ class Recording:
     @cached_property
     def sources(self) -> frozenset[SourceKey]:
         return frozenset(self.items_by_source)
+
+    def setup(self) -> set[int]:
+        """Return checksums of what the client's setup put into the context."""
+        items, found = self.layout.items, set[int]()
+        for key, own in self.items_by_source.items():
+            if key.kind in SETUP_KINDS:
+                found.add(checksum(key))
+            if key.kind is Kind.LISTING:
+                found.update(checksum(items[index].call_id) for index in own)
+        return found
 
     @cached_property
     def models(self) -> set[str]:

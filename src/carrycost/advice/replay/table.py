@@ -34,8 +34,8 @@ class Cells(Struct, array_like=True):
     def within(self, columns: Collection[int]) -> "Cells":
         by_column = {key: digest for key, digest in self.by_column.items() if key in columns}
         outcomes = {digest: self.outcomes[digest] for digest in by_column.values()}
-        local = {key: digest for key, digest in self.by_local_key.items() if digest in outcomes}
-        return Cells(by_column, local, outcomes)
+        local = [(key, digest) for key, digest in self.by_local_key.items() if digest in outcomes]
+        return Cells(by_column, dict(local[-len(columns) :]), outcomes)
 
 
 _unpack_cells = json.Decoder(Cells).decode
@@ -47,6 +47,7 @@ class Row(Struct, array_like=True):
     piece: bytes
     prefixes: list[PrefixKey]  # those that its sessions sent
     sessions: bytes
+    setup: bytes  # as in `LogFacts`
     cells: bytes = json.encode(Cells())
 
 
