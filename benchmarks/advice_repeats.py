@@ -67,7 +67,7 @@ def run(scratch: Path, size: int = GIGABYTE) -> list[Figure]:
     )
     kept = sum(path.stat().st_size for path in scratch.glob(".carrycost/cache/*/*"))
     return [
-        at_most("`advise` after a new session on a new day", new.seconds / theirs.seconds, 1),
+        at_most("`advise` after a new session on a new day", new.seconds / theirs.seconds, 0.3),
         *(
             at_most(f"{name}, in turn with the others", own.seconds / theirs.seconds, limit)
             for name, own, limit in (
