@@ -6,8 +6,8 @@ Memory is that of the largest process in any run. The trial's client and the pro
 stand-ins that end at once.
 
 The second table is `carrycost profile --json` on made-up histories in each agent's format, each
-run once. OpenCode's and Cursor's are one SQLite database, which is read again whenever it changes.
-Growth is the first run's time against that on a tenth of the history.
+run once. OpenCode's and Cursor's are one SQLite database. Growth is the first run's time against
+that on a tenth of the history.
 """
 
 import json
