@@ -12,6 +12,7 @@ from carrycost.agents.registry import agent_named, agent_of
 from carrycost.attribution.sources import PricedItem
 from carrycost.history.cache import file_stamp
 from carrycost.history.entry import EXPORTED
+from carrycost.history.history import History
 from carrycost.model.session import Item
 
 
@@ -77,6 +78,19 @@ def texts_of(found: Sequence[PricedItem], options: ReadOptions) -> list[Text | s
         for index in indexes:
             texts[index] = by_place.get(_place(found[index].item), gone)
     return texts
+
+
+def deleted_logs(history: History, since: int = 0) -> list[str]:
+    """Return the logs that only the store still has, of those with a request since a time.
+
+    A kept result that was worked out from text depends on these.
+    """
+    return sorted(
+        entry.paths[0]
+        for entry in history.entries
+        if any(max(one.times(), default=0) >= since for one in entry.outlines)
+        and not os.path.exists(entry.paths[0])
+    )
 
 
 def log_stamps(found: Iterable[PricedItem]) -> list[str]:

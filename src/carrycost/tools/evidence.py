@@ -2,15 +2,17 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 from carrycost.agents.reader import ReadOptions
-from carrycost.attribution.texts import load_texts
+from carrycost.attribution.texts import deleted_logs, load_texts
 from carrycost.history.bill import Bill
 from carrycost.history.history import History
+from carrycost.history.kept import CacheKey
 from carrycost.model.session import Item, Kind
 from carrycost.tools.trimming.steps import ToolCall
+from carrycost.tools.trimming.use import Seen, Use, uses_of
 from carrycost.tools.use import ToolTally, paid_calls, tally_tools
 from carrycost.wire.tools import Tool, read_tools
 
@@ -38,21 +40,39 @@ def logged_definitions(history: History, tally: ToolTally) -> dict[str, Tool]:
     return definitions
 
 
-def logged_calls(history: History, names: Mapping[str, str]) -> Iterator[ToolCall]:
-    """Yield each call to a tool in `names`, which maps logged names to the set's own."""
-    for batch in history.map(partial(_calls, dict(names), history.read_options)):
-        yield from batch
+def add_logged_calls(
+    history: History, names: Mapping[str, str], tools: list[Tool], uses: list[Use]
+) -> None:
+    """Add the calls to the tools in `names`, which maps logged names to the set's own."""
+    names = dict(sorted(names.items()))
+    key = CacheKey((_seen, names, json.dumps([t.written for t in tools]), deleted_logs(history)))
+    for batch in history.map(partial(_seen, tools, names, history.read_options), cache=key):
+        for place, seen in batch.items():
+            uses[place].seen.merge(seen)
+
+
+def _seen(
+    tools: list[Tool], names: dict[str, str], options: ReadOptions, bills: Iterable[Bill]
+) -> dict[int, Seen]:
+    calls = _calls(names, options, bills)
+    called = {call.tool for call in calls}
+    places = [place for place, tool in enumerate(tools) if tool.name in called]
+    uses = uses_of([tools[place] for place in places], calls)
+    return {place: use.seen for place, use in zip(places, uses, strict=True)}
 
 
 def _calls(names: dict[str, str], options: ReadOptions, bills: Iterable[Bill]) -> list[ToolCall]:
     by_log: dict[tuple[str, str], list[Item]] = {}
+    sessions: set[str] = set()
     for bill in bills:
         if made := [item for item in paid_calls(bill) if item.tool in names]:
             by_log.setdefault((bill.session.agent, bill.paths[0]), []).extend(made)
+            sessions.add(bill.session.id)
     calls = []
     for (agent, path), items in by_log.items():
         missing = Counter(map(_place, items))
-        for text in load_texts(agent, path, partial(_is_among, set(missing)), options) or ():
+        is_wanted = partial(_is_among, set(missing))
+        for text in load_texts(agent, path, is_wanted, options, sessions=sessions) or ():
             if text.call and missing[_place(text.item)]:
                 missing[_place(text.item)] -= 1
                 calls.append(ToolCall(names[text.item.tool], text.call.arguments))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from itertools import chain
 from pathlib import Path
 from typing import Unpack
 
@@ -13,11 +12,12 @@ from carrycost.errors import InputError
 from carrycost.history.history import LogOptions, PathName, Paths, open_history, path_names
 from carrycost.tools.auditing.mcp_config import server_table
 from carrycost.tools.auditing.run import wants_usual_logs
-from carrycost.tools.evidence import logged_calls, tool_tally
+from carrycost.tools.evidence import add_logged_calls, tool_tally
 from carrycost.tools.files import document_text, read_calls, read_document, write_text
-from carrycost.tools.trimming.steps import MIN_CALLS, Step, ToolCall, Trimmed, trim
+from carrycost.tools.trimming.steps import MIN_CALLS, Step, ToolCall, Trimmed, trim_by
+from carrycost.tools.trimming.use import Use, uses_of
 from carrycost.tools.use import ToolTally, as_logged, own_name
-from carrycost.wire.tools import read_tools
+from carrycost.wire.tools import Tool, read_tools
 
 
 class TrimmedFile(Trimmed, frozen=True, kw_only=True):
@@ -62,7 +62,14 @@ def trim_file(
         )
     names = [tool.name for tool in read_tools(document, str(file))]
     calls: Iterable[ToolCall] = _own(read_calls(calls_file), names) if calls_file else ()
-    tally, servers, warnings = None, set(), []
+    history, tally, servers, logged, warnings = None, None, set(), {}, []
+
+    def evidence(tools: list[Tool]) -> list[Use]:
+        uses = uses_of(tools, calls)
+        if history and logged:
+            add_logged_calls(history, logged, tools, uses)
+        return uses
+
     with ExitStack() as stack:
         if logs or wants_usual_logs(usual_logs, options):
             history = stack.enter_context(open_history(logs, **options))
@@ -70,11 +77,8 @@ def trim_file(
             named = {as_logged(logged_as)} if logged_as else None
             servers = named or tally.servers_of(Path(file).stem, names)
             logged = {found: name for name in names for found in tally.logged_names(name, servers)}
-            calls = chain(calls, logged_calls(history, logged))
             warnings = [*history.warnings(), *_passed_over(tally, names, servers)]
-        trimmed = trim(
-            document, calls=calls, budget=budget, steps=steps, keep=keep, min_calls=min_calls
-        )
+        trimmed = trim_by(evidence, document, budget, steps, keep, min_calls)
     write_text(output, document_text(trimmed.definitions))
     write_text(diff_file, f"--- {file}\n+++ {output}\n{trimmed.diff}")
     return TrimmedFile(

@@ -1,6 +1,5 @@
 """Find the hook's and the proxy's records in the logs, and price what they saved."""
 
-import os
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from typing import Unpack
 from carrycost.agents.description import Agent
 from carrycost.agents.reader import ReadOptions
 from carrycost.agents.registry import agent_of
-from carrycost.attribution.texts import load_texts
+from carrycost.attribution.texts import deleted_logs, load_texts
 from carrycost.content.shape import MARK
 from carrycost.history.bill import Bill
 from carrycost.history.entry import digest_of
@@ -56,12 +55,7 @@ def _cache_key(history: History, records: list[Replaced]) -> CacheKey:
     times, marks = [record.time for record in records], [b""]
     for record in records:
         marks.append(digest_of(marks[-1] + ascii(record).encode()))
-    deleted = sorted(
-        entry.paths[0]
-        for entry in history.entries
-        if any(max(one.times(), default=0) + _CLOCK_SLACK >= times[0] for one in entry.outlines)
-        and not os.path.exists(entry.paths[0])
-    )
+    deleted = deleted_logs(history, times[0] - _CLOCK_SLACK)
     return CacheKey(
         (_balance, deleted), lambda _, last: marks[bisect_right(times, last + _CLOCK_SLACK)]
     )

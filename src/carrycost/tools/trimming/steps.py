@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any, Literal, NamedTuple, get_args
 
 from msgspec import Struct
@@ -14,7 +15,7 @@ from carrycost.tools.trimming import prose
 from carrycost.tools.trimming.boilerplate import without_boilerplate, without_repeats
 from carrycost.tools.trimming.diff import removed, tool_diff
 from carrycost.tools.trimming.filler import without_filler
-from carrycost.tools.trimming.use import Use
+from carrycost.tools.trimming.use import Use, uses_of
 from carrycost.wire.tools import Tool, read_tools, with_tools
 
 Step = Literal[
@@ -90,9 +91,22 @@ def trim(
     The result is the same for the same input. Apply it between sessions: changing the tools
     within one breaks the prompt cache.
     """
+    evidence = partial(uses_of, calls=calls)
+    return trim_by(evidence, definitions, budget, steps, keep, min_calls)
+
+
+def trim_by(
+    evidence: Callable[[list[Tool]], list[Use]],
+    definitions: object,
+    budget: int | None,
+    steps: Sequence[Step] | None,
+    keep: Sequence[str],
+    min_calls: int,
+) -> Trimmed:
+    """Trim as `trim` does. `evidence` gives each tool's use, once the arguments are checked."""
     chosen = _chosen_steps(steps, budget, min_calls)
     tools = read_tools(definitions)
-    uses = _uses(tools, calls)
+    uses = evidence(tools)
     seen = sum({tool.name: use.calls for tool, use in zip(tools, uses, strict=True)}.values())
     patterns = [keep] if isinstance(keep, str) else keep
     fixed = _forced_names(definitions)
@@ -203,17 +217,6 @@ def _chosen_steps(steps: Sequence[Step] | None, budget: int | None, min_calls: i
     for step in steps:
         require_one_of("a step", step, STEPS)
     return [step for step in STEPS if step in steps]
-
-
-def _uses(tools: list[Tool], calls: Iterable[tuple[str, Mapping[str, object] | None]]) -> list[Use]:
-    uses = [Use(tool) for tool in tools]
-    by_name: dict[str, list[Use]] = {}
-    for tool, use in zip(tools, uses, strict=True):
-        by_name.setdefault(tool.name, []).append(use)
-    for name, arguments in calls:
-        for use in by_name.get(name, ()):
-            use.add(arguments if isinstance(arguments, Mapping) else None)
-    return uses
 
 
 def _forced_names(definitions: object) -> set[object]:

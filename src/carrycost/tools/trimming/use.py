@@ -5,8 +5,8 @@ an enum keeps each value that it met. So no enum changes its verdict on a logged
 neither does the schema, however its branches combine.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from carrycost.tools.schema import Place, children, nodes, references, rewritten
 from carrycost.tools.trimming.boilerplate import set_description
@@ -22,29 +22,54 @@ _EACH_MEMBER = ("patternProperties", "additionalProperties", "unevaluatedPropert
 _ENTANGLING = (*_SAME_VALUE, *_SAME_OBJECT, "dependentRequired", "minProperties", "$ref")
 
 
+class Seen:
+    """What calls did with one tool. It holds only names and values that the tool's schema has."""
+
+    def __init__(self) -> None:
+        self.calls = 0
+        self.has_arguments = True  # those of every call are known
+        self.passed: set[str] = set()
+        self.choices: Counter[Place] = Counter()  # the calls that chose from each enum
+        self.chosen: set[tuple[Place, object]] = set()
+
+    def merge(self, other: "Seen") -> None:
+        self.calls += other.calls
+        self.has_arguments &= other.has_arguments
+        self.passed |= other.passed
+        self.choices += other.choices
+        self.chosen |= other.chosen
+
+
 class Use:
     """The evidence about one tool."""
 
     def __init__(self, tool: Tool) -> None:
-        self.calls = 0
+        self.seen = Seen()
         self._nodes = dict(nodes(tool.schema or {}))
         self._targets = references(self._nodes)
-        # False once a call's arguments are unknown, or if a reference leads out of sight.
-        self._complete = None not in self._targets.values()
-        self._passed: set[str] = set()
-        self._chosen: defaultdict[Place, Counter[object]] = defaultdict(Counter)
+        parameters = (tool.schema or {}).get("properties")
+        self._parameters = set(parameters) if isinstance(parameters, dict) else set()
         self._offered = {
             place: set(values)
             for place, node in self._nodes.items()
             if isinstance(values := node.get("enum"), list) and all(map(_is_scalar, values))
         }
 
+    @property
+    def calls(self) -> int:
+        return self.seen.calls
+
+    @property
+    def _complete(self) -> bool:
+        """False once a call's arguments are unknown, or if a reference leads out of sight."""
+        return self.seen.has_arguments and None not in self._targets.values()
+
     def add(self, arguments: Mapping[str, object] | None) -> None:
-        self.calls += 1
+        self.seen.calls += 1
         if arguments is None:
-            self._complete = False
+            self.seen.has_arguments = False
             return
-        self._passed.update(arguments)
+        self.seen.passed |= self._parameters.intersection(arguments)
         pending: list[tuple[Place, object]] = [((), arguments)] if self._offered else []
         met: set[tuple[Place, int]] = set()
         chosen: set[tuple[Place, object]] = set()
@@ -55,10 +80,8 @@ class Use:
                 if _is_scalar(value) and value in self._offered.get(place, ()):
                     chosen.add((place, value))
                 pending += self._applied(place, value)
-        for place, value in chosen:
-            self._chosen[place][value] += 1
-        for place in {place for place, _ in chosen}:
-            self._chosen[place][_ANY] += 1
+        self.seen.chosen |= chosen
+        self.seen.choices.update({place for place, _ in chosen})
 
     def with_narrow_enums(self, tool: Tool, min_calls: int) -> Tool:
         """Narrow each enum that `min_calls` calls chose from. Its default and null stay."""
@@ -69,10 +92,14 @@ class Use:
         still_offered: set[str] = set()
 
         def edit(node: Json, place: Place) -> None:
-            chosen = self._chosen.get(place, Counter())
             is_condition = "not" in place or "if" in place
-            if place in self._offered and chosen[_ANY] >= min_calls and not is_condition:
-                removed = {v for v in node["enum"] if not (v in chosen or v in defaults)} - {None}
+            if (
+                place in self._offered
+                and self.seen.choices[place] >= min_calls
+                and not is_condition
+            ):
+                unused = {v for v in node["enum"] if (place, v) not in self.seen.chosen}
+                removed = unused - defaults - {None}
                 node["enum"] = [value for value in node["enum"] if value not in removed]
                 gone.update(names := set(map(str, removed)))
                 if isinstance(text := node.get("description"), str) and names:
@@ -99,7 +126,7 @@ class Use:
             )
         ):
             return tool
-        needed = {*self._passed, *map(str, required)}
+        needed = {*self.seen.passed, *map(str, required)}
         kept = {k: node for k, node in parameters.items() if k in needed or _has_warning(node)}
         return tool.edited(tool.description, {**schema, "properties": kept})
 
@@ -122,7 +149,17 @@ class Use:
                     yield from ((child, name) for name in value)
 
 
-_ANY = object()  # counts the calls that chose any value of an enum
+def uses_of(
+    tools: Sequence[Tool], calls: Iterable[tuple[str, Mapping[str, object] | None]]
+) -> list[Use]:
+    uses = [Use(tool) for tool in tools]
+    by_name: dict[str, list[Use]] = {}
+    for tool, use in zip(tools, uses, strict=True):
+        by_name.setdefault(tool.name, []).append(use)
+    for name, arguments in calls:
+        for use in by_name.get(name, ()):
+            use.add(arguments if isinstance(arguments, Mapping) else None)
+    return uses
 
 
 def _is_scalar(value: object) -> bool:
