@@ -86,6 +86,7 @@ class _Conversation:
         self._requests: dict[str, int] = {}  # by `at` and by `response`
         self._items: dict[tuple[str, Kind, int], int] = {}
         self._calls: dict[str, Item] = {}
+        self._answers: set[int] = set()  # the items that some request has as its output
 
     def add(self, record: Record, line: int, prefix: list[Message], top: _Link) -> None:
         requests = self.session.requests
@@ -121,13 +122,14 @@ class _Conversation:
             items[item].signature = request.label
 
     def _answer(self, inputs: list[int]) -> list[int]:
-        """Return the first stretch of what the model wrote."""
+        """Return the first stretch of what the model wrote, past old answers that came back."""
         answer: list[int] = []
         for item in inputs:
-            if self.session.items[item].kind in _ANSWER_KINDS:
+            if self.session.items[item].kind in _ANSWER_KINDS and item not in self._answers:
                 answer.append(item)
             elif answer:
                 break
+        self._answers.update(answer)
         return answer
 
     def _estimates(self, links: list[_Link]) -> dict[int, int]:
