@@ -167,7 +167,7 @@ class BillFile:
             return False
         if row[1:] == header[1:] or (len(filled) == 1 and not time[:1].isdigit()):
             return False
-        if len(row) <= max(self._sheet.figures) or "".join(row[len(header) :]).strip():
+        if len(row) <= max(self._sheet.figures, default=0) or "".join(row[len(header) :]).strip():
             self._on_fault(number, f"it has {len(row)} cells for {len(header)} columns")
             return False
         row += [""] * (len(header) - len(row))
