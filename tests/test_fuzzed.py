@@ -2,6 +2,7 @@
 
 import json
 import sys
+from decimal import Decimal
 
 import pytest
 
@@ -11,7 +12,7 @@ from carrycost.agents.headless import Ending
 from carrycost.settings.small_files import parse_toml
 from carrycost.tools.auditing.mcp_config import configured_server
 from tests.support.agents.plain import MAPPING, OwnLog
-from tests.support.agents.story import SHELL, write
+from tests.support.agents.story import SHELL, START, write
 from tests.support.claude_log import MODEL, ClaudeLog
 from tests.support.pages import FORMATS
 
@@ -148,11 +149,55 @@ def test_advice_is_given_beside_settings_too_deep_to_read(agent, name, lever, va
     assert [one.keys[0] for one in controls_of(agent).levers[lever](value).settings] == [key]
 
 
-def test_a_journal_that_is_too_deep_to_copy_is_damaged(home, cli):
+def journal_with(home, old, new):
     text = (FORMATS / "changes-v1.json").read_text("utf-8")
-    write(home / ".carrycost/changes.json", text.replace('"1h"', "[" * 600 + "]" * 600, 1))
+    assert old in text
+    write(home / ".carrycost/changes.json", text.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"new": "1h"', f'"new": {"[" * 600}{"]" * 600}'),
+        ("1798881976112", str(2**63 - 1)),
+        ('"thinking": 0.0', '"thinking": 1e308'),
+        ('"old": null', '"old": 0.5'),
+        ('"3.7269"', '"sNaN"'),
+    ],
+    ids=["deep", "time", "figure", "list", "money"],
+)
+def test_a_journal_with_a_value_that_cannot_be_used_is_damaged(old, new, home, cli):
+    journal_with(home, old, new)
     result = cli("undo", "--yes")
-    assert (result.exit_code, "nested too deeply" in result.stderr) == (2, True)
+    assert (result.exit_code, "changes.json is damaged" in result.stderr) == (2, True)
+
+
+def test_a_change_in_a_folder_whose_name_is_not_utf_8_is_verified(home):
+    journal_with(home, "/home/ann", "/home/\\udce9")
+    checks = carrycost.verify(ClaudeLog().user().ask(write=1000).save(home)).changes
+    assert [one.status for one in checks] == ["removed", "removed"]
+
+
+def test_an_old_answer_that_an_app_sends_again_is_not_taken_for_the_new_one(home):
+    prompts = (["u1"], ["u1", "a1", "u2"], ["u2", "a2", "u3"], ["a1", "u2", "a2", "u3", "a3", "u4"])
+    kinds, lines = {"u": "user", "a": "answer"}, []
+    for at, prompt in enumerate(prompts):
+        messages = [[one, [{"kind": kinds[one[0]], "estimate": 9, "weight": 9}]] for one in prompt]
+        record = {"carrycost_app": 1, "id": f"r{at}", "time": START + at, "conversation": "c"}
+        record |= {"model": MODEL, "usage": [10 * len(prompt), 0, 0, 10], "messages": messages}
+        lines.append(json.dumps(record | {"at": f"{at}", "follows": [f"{at - 1}"]}) + "\n")
+
+    profile = carrycost.profile(write(home / "app.jsonl", "".join(lines)))
+
+    # 130 tokens of input at $3 a million, and 40 of output at $15.
+    assert sum(one.cost for one in profile.sources) == profile.totals.cost == Decimal("0.00099")
+
+
+def test_a_reply_whose_only_amount_lies_in_a_text_has_its_bad_date_named(home, cli):
+    bucket = {"start_time": -1, "results": [{"amount": '{"a": 1}', "line_item": None}]}
+    bill = write(home / "bill.json", json.dumps({"data": [bucket]}))
+    result = cli("reconcile", bill, ClaudeLog().user().ask(write=1000).save(home / "logs"))
+    assert (result.exit_code, "start_time" in result.stderr) == (2, True)
 
 
 @pytest.mark.parametrize("depth", [900, 20_000, 45_000])

@@ -118,7 +118,14 @@ def test_version_1_of_the_state_opens(version_1, monkeypatch):
     assert (result.runs, result.spent) == (8, Decimal("0.045"))
 
 
-@pytest.mark.parametrize(("text", "said"), [("{", "is damaged"), ('{"version": 2}', "upgrade")])
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("{", "is damaged"),
+        ('{"version": 2}', "upgrade"),
+        ('{"number": 1, "key": "", "copy": "", "began": 0, "cost": "sNaN"}', "no amount"),
+    ],
+)
 def test_a_state_that_cannot_be_read_is_refused(version_1, text, said):
     (version_1[1] / "runs/0001/run.json").write_text(text)
     with pytest.raises(InputError, match=said):

@@ -11,23 +11,29 @@ from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from carrycost.agents.values import LAST_MILLISECOND
 from carrycost.content.nesting import is_deeper_than
 from carrycost.display.figures import money
 from carrycost.errors import InputError
 from carrycost.files.atomic import write_file
 from carrycost.files.change import read_file
 from carrycost.files.locks import turn
+from carrycost.model.task import MAX_COUNT, is_money
 from carrycost.settings.home import home, private_folder
 
 VERSION = 1
 _NAME = "changes.json"
 _LOCK_WAIT_SECONDS = 30
 _MAX_DEPTH = 100  # a setting stands at level 7
+
+_Time = Annotated[int, Meta(ge=0, lt=LAST_MILLISECOND)]  # Unix milliseconds
+_Tokens = Annotated[int, Meta(ge=-MAX_COUNT, le=MAX_COUNT)]
+_Figure = Annotated[float, Meta(ge=-MAX_COUNT, le=MAX_COUNT)]
 
 
 class SettingEdit(Struct, kw_only=True):
@@ -39,6 +45,12 @@ class SettingEdit(Struct, kw_only=True):
     old_text: str = ""  # as it was spelled, where it was replaced
     adds: bool = False
     depth: int = 0  # how many of the keys, from the top, the file had
+
+    def __post_init__(self) -> None:
+        if not self.keys:
+            raise ValueError("a setting has no keys")
+        if self.adds and not (isinstance(self.new, list) and isinstance(self.old, list | None)):
+            raise ValueError("what is added to a list must be a list")
 
 
 class FileEdit(Struct, kw_only=True):
@@ -60,9 +72,9 @@ class Shrinkage(Struct, kw_only=True):
     tool: str
     in_subagents: bool
     project: str | None = None  # its name; None for any project that the logs did not have
-    tokens: int  # in a thread that had it
-    removed: int
-    share: float  # of the threads, those that had it
+    tokens: _Tokens  # in a thread that had it
+    removed: _Tokens
+    share: _Figure  # of the threads, those that had it
 
 
 class Baseline(Struct, kw_only=True):
@@ -72,10 +84,10 @@ class Baseline(Struct, kw_only=True):
     projects: list[str] = []  # the names of those that the logs had, where there are shrinks
     ttls: dict[str, tuple[str, str]] = {}  # by role: the old TTL and the new
     models: dict[str, str] = {}  # by the new model: the old one
-    cuts_at: int = 0  # the prompt's size at which the conversation is now cut
+    cuts_at: _Tokens = 0  # the prompt's size at which the conversation is now cut
     clears: bool = False  # a cut clears results, and is no summary
-    grew_to: int = 0  # the size up to which it could grow before
-    thinking: float = 0  # tokens for each request, where the change lowers them
+    grew_to: _Tokens = 0  # the size up to which it could grow before
+    thinking: _Figure = 0  # tokens for each request, where the change lowers them
 
 
 class AppliedChange(Struct, kw_only=True):
@@ -84,18 +96,24 @@ class AppliedChange(Struct, kw_only=True):
     lever: str
     agent: str
     title: str
-    time: int  # Unix milliseconds
-    undone: int | None = None  # likewise
+    time: _Time
+    undone: _Time | None = None
     is_replaced: bool = False  # by a later change of the same lever; only `undo` still needs it
     scope: str
     project: str  # its folder; empty in the user's scope
     repository: str = ""  # that project's name
     lost: Decimal | None = None  # by the last `verify`
     saving: Decimal  # over the history that it was judged on
-    saving_share: float  # of that history's bill for this agent
+    saving_share: _Figure  # of that history's bill for this agent
     monthly_saving: Decimal
     files: list[FileEdit]
     baseline: Baseline
+
+    def __post_init__(self) -> None:
+        if not all(map(is_money, (self.saving, self.monthly_saving, self.lost or Decimal()))):
+            raise ValueError("a saving or a loss is no amount of dollars")
+        if not self.files:
+            raise ValueError("a change has no files")
 
 
 class _Journal(Struct):

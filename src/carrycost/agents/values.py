@@ -12,7 +12,7 @@ MAX_COUNT = 10**10  # in one request
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)] | None
 Total = Annotated[int, Meta(ge=0, le=10**15)]  # of a session
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_LAST_MILLISECOND = 253_370_764_800_000  # the year 9999, so that every time zone can show it
+LAST_MILLISECOND = 253_370_764_800_000  # the year 9999, so that every time zone can show it
 
 
 def usage_of(
@@ -44,9 +44,9 @@ def milliseconds(text: str | None) -> int:
         return 0
     since = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH
     time = since.days * 86_400_000 + since.seconds * 1000 + (since.microseconds + 500) // 1000
-    return time if 0 < time < _LAST_MILLISECOND else 0
+    return time if 0 < time < LAST_MILLISECOND else 0
 
 
 def checked(time: float | None) -> int:
     """Return a log's Unix milliseconds as a whole number, or 0 if they are no date."""
-    return round(time) if time and 0 < time < _LAST_MILLISECOND else 0
+    return round(time) if time and 0 < time < LAST_MILLISECOND else 0

@@ -18,6 +18,11 @@ TaskKind = Literal["work", "healthcheck"]
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 
 
+def is_money(dollars: Decimal) -> bool:
+    """Say whether an amount from a file is one that can be added up and shown."""
+    return dollars.is_finite() and -MAX_DOLLARS <= dollars <= MAX_DOLLARS
+
+
 class Attempt(Struct, gc=False, omit_defaults=True, forbid_unknown_fields=True):
     """One billed request, or the totals of several. The counts are those of `Usage`."""
 
@@ -49,7 +54,7 @@ class Attempt(Struct, gc=False, omit_defaults=True, forbid_unknown_fields=True):
                 f"cache_write is {self.cache_write:,}, less than its parts cache_write_1h and "
                 "cache_write_12h; it counts all writes"
             )
-        if (cost := self.cost) is not None and not (cost.is_finite() and 0 <= cost <= MAX_DOLLARS):
+        if (cost := self.cost) is not None and not (is_money(cost) and cost >= 0):
             raise ValueError(f"cost is {cost}; it must be from 0 to {MAX_DOLLARS:,} dollars")
 
 

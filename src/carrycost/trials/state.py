@@ -20,7 +20,7 @@ from msgspec import Struct
 
 from carrycost.errors import InputError
 from carrycost.files.atomic import write_file
-from carrycost.model.task import Attempt
+from carrycost.model.task import Attempt, is_money
 from carrycost.settings.home import home
 from carrycost.settings.small_files import check_version
 from carrycost.trials.arms import Arm
@@ -57,6 +57,10 @@ class Run(Struct, kw_only=True):
     attempts: list[Attempt] = []
     logs: list[str] = []
     warnings: list[str] = []
+
+    def __post_init__(self) -> None:
+        if not is_money(self.cost):
+            raise ValueError("its cost is no amount of dollars")
 
     @property
     def is_judged(self) -> bool:

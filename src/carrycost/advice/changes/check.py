@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from msgspec import json
-
 from carrycost.advice.changes.baseline import project_of
 from carrycost.advice.changes.edit import is_in_its_file
 from carrycost.advice.changes.result import ChangeCheck, PersonCheck
@@ -49,7 +47,7 @@ def check_changes(history: History, agent: str | None = None) -> list[ChangeChec
     earlier = (model for one in changes for model in one.baseline.models.values())
     look_up(history.prices, earlier, keep=bool(history.store))
     uses, later = uses_of(history), defaultdict[int, list[_Later]](list)
-    key = CacheKey(json.encode(changes), PrefixFacts(uses).of_period)
+    key = CacheKey(repr(changes).encode(), PrefixFacts(uses).of_period)
     for part in history.map(partial(_replay_without, changes=changes, uses=uses), cache=key):
         for number, one in part:
             later[number].append(one)
