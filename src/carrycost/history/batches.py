@@ -3,13 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import accumulate
-from operator import itemgetter
+from operator import attrgetter
 from typing import NamedTuple
 from zlib import crc32
 
 from msgspec import Struct
 
-from carrycost.history.entry import Entry, Owned, digest_of, take_usage
+from carrycost.history.entry import Entry, Owned, digest_of, take_usage, time_of_mark
 from carrycost.history.ownership import settle
 from carrycost.history.selection import Selection
 from carrycost.model.session import Request
@@ -31,6 +31,8 @@ class OwnedLog(Struct, gc=False):
     entry: Entry
     copies: dict[int, list[int]] = {}  # by session
     largest: dict[tuple[int, int], LargestCopy] = {}  # by (session, request)
+    place: int = 0  # on the time line that the groups divide
+    period: tuple[int, ...] = ()  # its least and greatest mark, once `period_of` has looked
 
 
 class Batch(NamedTuple):
@@ -57,7 +59,9 @@ def group_logs(entries: list[Entry], selection: Selection) -> list[list[OwnedLog
         copy = LargestCopy(entries[larger.entry], larger.session, larger.request)
         owned_logs[owner.entry].largest[owner.session, owner.request] = copy
     paying = [owned for owned in owned_logs if _may_pay(owned, selection)]
-    groups = _grouped(paying, _BATCH_BYTES)
+    for owned in paying:
+        owned.place = _place(owned.entry)
+    groups = _grouped(sorted(paying, key=attrgetter("place")), _BATCH_BYTES)
     return sorted(groups, key=lambda group: -sum(owned.entry.size for owned in group))
 
 
@@ -78,8 +82,7 @@ def _grouped(owned_logs: list[OwnedLog], most_bytes: int) -> Iterator[list[Owned
 
     So a log that grows changes only its own group, and today's logs all fall in the last one.
     """
-    placed = sorted(zip(map(_place, owned_logs), owned_logs, strict=True), key=itemgetter(0))
-    places, owned_logs = [place for place, _ in placed], [owned for _, owned in placed]
+    places = [owned.place for owned in owned_logs]
     ends = [0, *accumulate(owned.entry.size for owned in owned_logs)]
     pending = [(0, len(owned_logs))] if owned_logs else []
     while pending:
@@ -92,8 +95,18 @@ def _grouped(owned_logs: list[OwnedLog], most_bytes: int) -> Iterator[list[Owned
             pending += (middle, end), (start, middle)
 
 
-def _place(owned: OwnedLog) -> int:
-    return max(0, owned.entry.outlines[0].began) << 32 | crc32(owned.entry.paths[0].encode())
+def _place(entry: Entry) -> int:
+    return max(0, entry.outlines[0].began) << 32 | crc32(entry.paths[0].encode())
+
+
+def period_of(group: list[OwnedLog]) -> tuple[int, int]:
+    """Return the times of the first and the last request. The first is 0 if one has no time."""
+    for owned in group:
+        if not owned.period:
+            marks = [outline.marks for outline in owned.entry.outlines if outline.marks]
+            owned.period = min(map(min, marks)), max(map(max, marks))
+    ends = [mark for owned in group for mark in owned.period]
+    return time_of_mark(min(ends)), time_of_mark(max(ends))
 
 
 def fingerprint(group: list[OwnedLog]) -> bytes:

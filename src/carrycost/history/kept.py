@@ -12,9 +12,9 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from carrycost.history.batches import Batch, OwnedLog, batch_of, fingerprint, pieces_of
+from carrycost.history.batches import Batch, OwnedLog, batch_of, fingerprint, period_of, pieces_of
 from carrycost.history.bill import Bill
-from carrycost.history.entry import digest_of, time_of_mark
+from carrycost.history.entry import digest_of
 from carrycost.history.pool import Pool
 from carrycost.history.selection import Selection
 from carrycost.history.store.results import ResultFile, results_stamp
@@ -25,7 +25,7 @@ Analysis = Callable[[Iterable[Bill]], R]
 Groups = list[list[OwnedLog]]
 
 FEW_BATCHES = 3  # so many change in a day's work; more have a common cause, such as a first run
-_LATEST = 8  # results that stay out of the merged one, since their logs may still grow
+_LATEST = 5  # results that stay out of the merged one, since their logs may still grow
 _SPARE_BYTES = 2**24  # of results that only other periods need
 
 
@@ -150,8 +150,7 @@ class KeptResults:
         return dict(reversed(spare.items())) | kept
 
     def _keyed(self, logs: list[OwnedLog]) -> KeyedLogs:
-        marks = [one.marks for owned in logs for one in owned.entry.outlines if one.marks]
-        first, last = time_of_mark(min(map(min, marks))), time_of_mark(max(map(max, marks)))
+        first, last = period_of(logs)
         # A request without a time pays today's rates, and those change on a quarter of an hour.
         key = fingerprint(logs) + (b"" if first else b"%d" % (time.time() // 900))
         if self.selection.has_dates:
