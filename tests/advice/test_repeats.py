@@ -199,6 +199,22 @@ def test_a_new_result_to_digest_leaves_the_other_logs_replays(saved, logs, repla
     assert set(dict(replayed)) == {"last"}
 
 
+def test_an_interrupted_run_keeps_the_passes_that_it_finished(saved, logs, replayed, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patched:
+        patched.setattr("carrycost.advice.search._best", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            carrycost.advise(saved())
+    replayed.clear()
+
+    repeat = carrycost.advise(saved())
+
+    assert all(levers for name, levers in replayed if name != "s1")  # the month cuts through s1
+    assert repeat == carrycost.advise(saved(), no_store=True)
+
+
 def test_a_period_that_moves_replays_only_the_log_at_its_edge(saved, logs, replayed):
     carrycost.advise(saved(), since="2026-11-01T10:00Z")
     replayed.clear()

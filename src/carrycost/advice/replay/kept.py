@@ -101,6 +101,7 @@ class KeptTable:
     def save(self) -> None:
         if self.table.has_changed:
             self._file.save(self.table.stored())
+            self.table.has_changed = False
 
 
 class KeptReplays:
@@ -130,7 +131,10 @@ class KeptReplays:
         self._stored.kept.filled(unknown)
         for job, done in self._run(tasks, scenarios):
             self._note(job, done, scenarios, columns)
-        return list(map(self._total, columns))
+        outcomes = list(map(self._total, columns))
+        if len(tasks) > FEW_BATCHES:  # a long run may be interrupted
+            self._stored.save()
+        return outcomes
 
     def _follow_history(self) -> None:
         kept, table = self._stored.kept, self._table
