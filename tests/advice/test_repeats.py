@@ -73,7 +73,7 @@ CHANGES = {
     "an old session grows": lambda logs: [logs[4].steps(2)],
     "a session on a new day": lambda logs: [pauses(on(6, "new", month=12))],
     "a new prefix": lambda logs: [on(12, "new").with_tools(["Bash", *SERVER]).steps(5)],
-    "a session that warms another's prefix": lambda logs: [on(5, "new", "08:30").steps(2)],
+    "a request that warms another's prefix": lambda logs: [logs[3].wait(days=6, hours=23).step()],
     "the first return to a prefix": lambda logs: [pauses(on(2, "new", month=10))],
     "a first request that reads": lambda logs: [on(12, "new", "20:00").step(read=4000).steps(2)],
     "a new result to digest": lambda logs: [logs[31].step(rows(700), arguments=QUERY).steps(2)],
