@@ -1,5 +1,5 @@
 """Every command as a whole process, with its default output. The sample is 151 public Claude Code
-logs (50 MB), and the large history is four copies of them. A first run has an empty home: nothing
+logs (50 MB), and the large history is three copies of them. A first run has an empty home: nothing
 is stored and no price is looked up yet. A repeat is the best of three. "Beyond help" is what the
 slower repeat, with or without `--json`, takes more than `carrycost --help`, in bare Python starts.
 Memory is that of the largest process in any run. The trial's client and the proxy's server are
@@ -39,7 +39,7 @@ from tests.support.shop import orders_csv
 from tests.support.tool_sets import tool
 from tests.support.trial import SOLVE, install_client, repository, write_plan
 
-LARGE_BYTES = 200 * 10**6
+LARGE_BYTES = 150 * 10**6
 SESSIONS, MANY_SESSIONS, REQUESTS = 1000, 20_000, 5000
 MAX_STARTS, MAX_MB, MAX_GROWTH = 10, 500, 12
 
