@@ -36,13 +36,13 @@ class GeminiLog(Story):
         return self
 
     def save(self, home, dump=compact):
-        write(Path(home, ".gemini/tmp/shop/.project_root"), "/shop")
+        _name_the_project(home)
         return super().save(home, dump)
 
 
 class GeminiDocument(GeminiLog):
     def save(self, home, dump=compact):
-        write(Path(home, ".gemini/tmp/shop/.project_root"), "/shop")
+        _name_the_project(home)
         latest = {
             record["id"]: record
             for record in self.records
@@ -50,6 +50,12 @@ class GeminiDocument(GeminiLog):
         }
         path = Path(home, self.place.format(self.session)).with_suffix(".json")
         return write(path, dump({**self.records[0], "messages": list(latest.values())}))
+
+
+def _name_the_project(home):
+    """Only once, since a change to this file has all the project's logs read again."""
+    if not (path := Path(home, ".gemini/tmp/shop/.project_root")).exists():
+        write(path, "/shop")
 
 
 def _call(kind, about):
