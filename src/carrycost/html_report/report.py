@@ -15,7 +15,7 @@ from carrycost.html_report.overview import overview_of
 from carrycost.html_report.page import report_html
 from carrycost.html_report.redaction import redacted
 from carrycost.settings.sections import task_settings
-from carrycost.tasks.judging import own_verdicts_file
+from carrycost.tasks.own_verdicts import own_verdicts_file
 
 _HEAD_BYTES = 1024
 # How every report begins: with a policy that allows only its own style, and then its title.

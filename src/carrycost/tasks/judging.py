@@ -11,13 +11,12 @@ from carrycost.files.git import Repository, repository_root
 from carrycost.history.history import PathName, Paths
 from carrycost.model.task import Task
 from carrycost.pricing.rates import DAY_MS
-from carrycost.settings.home import home, private_folder
+from carrycost.settings.home import private_folder
 from carrycost.tasks import verdicts
 from carrycost.tasks.known_ids import require_logged
 from carrycost.tasks.ledger_files import LedgerFile, LedgerOptions, read_ledger
+from carrycost.tasks.own_verdicts import own_verdicts_file
 from carrycost.tasks.tally import Origin, TaskTally
-
-_OWN_FILE = "verdicts.jsonl"
 
 
 def accept(
@@ -55,10 +54,6 @@ def reopen(
 ) -> str:
     """Take verdicts back, so that the tasks are pending."""
     return judge("reopen", ids, ledger, logs, label, note)
-
-
-def own_verdicts_file() -> str:
-    return os.path.join(home(), _OWN_FILE)
 
 
 def apply_file(

@@ -30,8 +30,9 @@ from carrycost.settings.sections import log_settings, task_settings
 from carrycost.tasks import from_logs, verdicts
 from carrycost.tasks.from_ledger import MAX_TO_CHECK, LedgerTally, Watch, no_price
 from carrycost.tasks.from_logs import By, Grouping, LoggedTask
-from carrycost.tasks.judging import apply_file, apply_git, own_verdicts_file, reject_idle
+from carrycost.tasks.judging import apply_file, apply_git, reject_idle
 from carrycost.tasks.ledger_files import LedgerFile, LedgerOptions, harbor, read_ledger
+from carrycost.tasks.own_verdicts import own_verdicts_file
 from carrycost.tasks.tally import TaskSet
 from carrycost.wire.usage import FORMATS, Format
 

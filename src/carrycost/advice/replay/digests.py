@@ -11,7 +11,7 @@ from msgspec import msgpack
 
 from carrycost.advice.replay.effect import DIGESTED_KINDS
 from carrycost.attribution.digests.saving import DigestTrial
-from carrycost.attribution.digests.trial import _chosen, try_digests
+from carrycost.attribution.digests.trial import chosen_results, try_digests
 from carrycost.attribution.ranking import Source
 from carrycost.attribution.sources import PricedItem, SourceKey, source_key
 from carrycost.errors import InputError
@@ -46,7 +46,7 @@ class Digests:
         self._found = found = _large_results(history, keys, self._min_chars) if keys else []
         bulk, rest = [f for f in found if f.item.shape], [f for f in found if not f.item.shape]
         groups = (bulk, rest) if most or log_bytes else (found,)
-        chosen = (_chosen(group, most, log_bytes) for group in groups)
+        chosen = (chosen_results(group, most, log_bytes) for group in groups)
         self.trials = self._trials([one for group in chosen for one in group])  # without calls
         self.untried = len(found) - len(self.trials)  # with no text at hand, or past a limit
         self._tried: dict[tuple[int, int], int] = {}  # by the result's (characters, checksum)

@@ -38,7 +38,7 @@ def try_digests(
     """
     from carrycost.digest.summarise import as_printed
 
-    settings, chosen = digest_settings(), _chosen(found, most, log_bytes)
+    settings, chosen = digest_settings(), chosen_results(found, most, log_bytes)
     sizes: dict[str, tuple[int, int]] = {}
     trials = []
     for one, loaded in zip(chosen, texts_of(chosen, options), strict=True):
@@ -67,7 +67,7 @@ def price_digest(
     The figures are kept while the logs are unchanged. The command quotes a log, so it is not.
     """
     options, settings = history.read_options, digest_settings()
-    chosen = _chosen(found, most, log_bytes)
+    chosen = chosen_results(found, most, log_bytes)
     calls: dict[int, Call] = {}  # by place among the chosen
 
     def measure() -> _Kept:
@@ -84,7 +84,7 @@ def price_digest(
     return structs.replace(saving, command=command)
 
 
-def _chosen(
+def chosen_results(
     found: Sequence[PricedItem], most: int | None, log_bytes: int | None
 ) -> list[PricedItem]:
     min_chars = digest_settings().min_chars

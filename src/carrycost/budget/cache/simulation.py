@@ -7,6 +7,7 @@ from carrycost.budget.cache_rules import LOOKBACK, READ, CacheRules, Ttl
 from carrycost.model.usage import HOUR, Usage
 
 _FIRST_SWEEP = 4096
+_TWELVE_HOURS = 12 * HOUR
 _FADE = 0.998  # per request, so that the last few hundred decide when the traffic changes
 
 
@@ -55,40 +56,40 @@ class PrefixCache:
 
     def send(self, prompt: BlockPrompt, breakpoints: Sequence[Breakpoint], time: int) -> Usage:
         """Return the input buckets of a request that starts at `time` (Unix milliseconds)."""
-        marks = sorted(mark for mark in breakpoints if prompt.ends[mark.blocks] >= self._minimum)
-        hit = self._longest_hit(prompt, marks, time)
-        if hit:
-            self.keep(prompt.keys[hit], time, 0)
-        read = covered = prompt.ends[hit]
-        written = {HOUR: 0, 12 * HOUR: 0}
+        keys, ends = prompt.keys, prompt.ends
+        marks = sorted([mark for mark in breakpoints if ends[mark.blocks] >= self._minimum])
+        if hit := self._longest_hit(keys, marks, time):
+            self.keep(keys[hit], time, 0)
+        read = covered = ends[hit]
+        for_an_hour = for_12_hours = 0
         for blocks, ttl in marks:
-            self.keep(prompt.keys[blocks], time, ttl)
-            if (end := prompt.ends[blocks]) > covered:
-                written[ttl] = written.get(ttl, 0) + end - covered
-                covered = end
-        return Usage(
-            uncached_input=prompt.tokens - covered,
-            cache_write=covered - read,
-            cache_read=read,
-            cache_write_1h=written[HOUR],
-            cache_write_12h=written[12 * HOUR],
-        )
+            self.keep(keys[blocks], time, ttl)
+            if (written := ends[blocks] - covered) > 0:
+                covered += written
+                if ttl == HOUR:
+                    for_an_hour += written
+                elif ttl == _TWELVE_HOURS:
+                    for_12_hours += written
+        return Usage(ends[-1] - covered, covered - read, read, 0, for_an_hour, for_12_hours)
 
     def keep(self, key: int, time: int, ttl: int) -> None:
         """Write or renew the entry for one of `Prompt.keys`. A live one's TTL never shortens."""
-        used, old_ttl = self._entries.get(key, (0, 0))
-        alive = time <= used + old_ttl
-        self._entries[key] = (max(time, used), max(ttl, old_ttl)) if alive else (time, ttl)
+        if (life := self._entries.get(key)) and time <= life[0] + life[1]:
+            used, old_ttl = life
+            self._entries[key] = time if time > used else used, ttl if ttl > old_ttl else old_ttl
+            return
+        self._entries[key] = time, ttl
         if len(self._entries) > self._sweep_at:
             self._entries = {k: life for k, life in self._entries.items() if time <= sum(life)}
             self._sweep_at = max(_FIRST_SWEEP, 2 * len(self._entries))
 
-    def _longest_hit(self, prompt: BlockPrompt, marks: list[Breakpoint], time: int) -> int:
-        for mark in reversed(marks):
-            for blocks in range(mark.blocks, max(0, mark.blocks - self._lookback), -1):
-                life = self._entries.get(prompt.keys[blocks])
-                if life and time <= sum(life):
+    def _longest_hit(self, keys: list[int], marks: list[Breakpoint], time: int) -> int:
+        for blocks, _ in reversed(marks):
+            out_of_reach = blocks - self._lookback
+            while blocks and blocks > out_of_reach:
+                if (life := self._entries.get(keys[blocks])) and time <= life[0] + life[1]:
                     return blocks
+                blocks -= 1
         return 0
 
 
