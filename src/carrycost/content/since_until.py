@@ -6,7 +6,6 @@ from collections.abc import Callable
 from datetime import date, datetime, timedelta, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
-from zoneinfo import ZoneInfo, available_timezones
 
 from carrycost.content.dates import EPOCH, Moment, date_order, read_time
 from carrycost.errors import InputError
@@ -113,6 +112,8 @@ def time_zone(name: str | None) -> tzinfo | None:
     """Return the named zone, or None for the machine's own."""
     if not name:
         return None
+    from zoneinfo import ZoneInfo, available_timezones
+
     try:
         return ZoneInfo(name)
     except (LookupError, ValueError, OSError):

@@ -6,7 +6,6 @@ from contextlib import closing
 from msgspec import structs
 
 from carrycost.history.entry import entry_of
-from carrycost.history.redaction import clean_items
 from carrycost.history.store.rows import (
     VERSION,
     Row,
@@ -72,6 +71,8 @@ def migrate(db: sqlite3.Connection) -> None:
 def migrated(row: Row, written_as: int) -> Row:
     if written_as == VERSION:
         return row
+    from carrycost.history.redaction import clean_items
+
     log = row.entry.log()
     clean_items(item for session in log.sessions for item in session.items)
     return structs.replace(row, entry=entry_of(log))
