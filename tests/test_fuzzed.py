@@ -9,6 +9,7 @@ import pytest
 import carrycost
 from carrycost.agents.controls import controls_of
 from carrycost.agents.headless import Ending
+from carrycost.replace.rule.block import RuleFigures, with_block
 from carrycost.settings.small_files import parse_toml
 from carrycost.tools.auditing.mcp_config import configured_server
 from tests.support.agents.plain import MAPPING, OwnLog
@@ -206,3 +207,8 @@ def test_a_ledgers_verdict_is_refused_at_any_depth(depth, home):
     path = write(home / "ledger", f'{{"task": "a", "accepted": {verdict}}}\n')
     with pytest.raises(carrycost.InputError, match=r"accepted|nested too deeply"):
         carrycost.tasks.report(path)
+
+
+def test_a_second_rule_changes_nothing_in_a_file_that_ended_in_half_a_line_break():
+    once = with_block("Be brief.\r", "AGENTS.md", figures := RuleFigures(1000, 10))
+    assert with_block(once, "AGENTS.md", figures) == once

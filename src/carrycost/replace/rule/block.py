@@ -79,7 +79,7 @@ def _figures(rule: str) -> RuleFigures | None:
 
 def with_block(text: str, name: str, figures: RuleFigures) -> str:
     """Return the text with its block brought up to date, or with one added at the end."""
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = "\r\n" if "\r\n" in text or text.endswith("\r") else "\n"
     before, after, source = figures
     source = one_line(source, 200).replace("<!--", "").strip() or "a sample"
     block = _BLOCK.format(
