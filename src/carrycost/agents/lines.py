@@ -60,10 +60,13 @@ def records(
     skips: Skips,
     part: int = 0,
     *,
-    lenient: Decoder[RecordT] | None = None,
+    lenient: Callable[[bytes, int], RecordT] | None = None,
     opened: Callable[[Path], BinaryIO] = _opened,
 ) -> Iterator[tuple[int, RecordT]]:
-    """Yield each line's number and record. `lenient` gets the lines that `decode` refuses."""
+    """Yield each line's number and record.
+
+    `lenient` gets each line that `decode` refuses, with its number.
+    """
     with opened(path) as file:
         for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), b""), 1):
             if len(line) > MAX_VALUES:
@@ -74,7 +77,7 @@ def records(
                 if not line.strip():
                     continue
                 try:
-                    record = (lenient or decode)(_mended(line))
+                    record = lenient(_mended(line), number) if lenient else decode(_mended(line))
                 except _FAULTS as error:
                     torn = not line.endswith(b"\n") and line.startswith(b"{")
                     reason = "still being written" if torn else _reason(error)

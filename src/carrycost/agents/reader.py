@@ -24,5 +24,5 @@ class ReadOptions(NamedTuple):
     # Only the requests and the size of their answers are wanted, so a reader may leave out
     # what entered the prompts. Such a log is good for totals alone, and is never stored.
     totals_only: bool = False
-    # Where the log is read for the store: returns its sessions as they were last read.
-    earlier: Callable[[], list[Session]] | None = None
+    for_store: bool = False
+    earlier: Callable[[], list[Session]] = list  # the log's sessions as the store has them

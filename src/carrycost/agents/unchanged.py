@@ -14,15 +14,14 @@ _encode = msgpack.Encoder().encode
 
 class UnchangedSessions:
     def __init__(self, options: ReadOptions, skips: Skips) -> None:
-        self._skips, self._is_kept = skips, options.earlier is not None
-        earlier = options.earlier() if options.earlier else []
-        self._earlier = {(one.id, one.checksum): one for one in earlier if one.checksum}
+        self._skips, self._for_store = skips, options.for_store
+        self._earlier = {(one.id, one.checksum): one for one in options.earlier() if one.checksum}
 
     def or_read(
         self, id: str, rows: Iterable[object], read: Callable[[], list[Session]]
     ) -> list[Session]:
         """Return the session with this id. `rows` is all that `read` would make it from."""
-        if not self._is_kept:
+        if not self._for_store:
             return read()
         checksum = 0
         for row in rows:

@@ -28,8 +28,7 @@ class LogFile(NamedTuple):
     size: int
     stamp: str
     sides: tuple[str, ...]
-    # Where it is read for the store: what that holds of it, packed, if it may be of use.
-    earlier: bytes | None = None
+    earlier: bytes = b""  # the packed log in the store, if some of its sessions may still hold
 
 
 class SearchedPlace(NamedTuple):

@@ -106,8 +106,8 @@ def _read(
     agent = agent_named(file.agent)
     if agent.join:  # it shares out a bill's usage by the sizes of the prompts
         options = options._replace(totals_only=False)
-    if (earlier := file.earlier) is not None:
-        options = options._replace(earlier=lambda: _unpack(earlier).sessions if earlier else [])
+    if file.earlier:
+        options = options._replace(earlier=lambda: _unpack(file.earlier).sessions)
     try:
         log = checked(agent.read(Path(file.path), options))
         for session in log.sessions:  # now, since the record outlives the checkout

@@ -55,7 +55,8 @@ class Reading:
         found = self.found = discover(self.paths, self._agent, mapped=mapped, known=known)
         files = sync.files_to_read(found, self._agent) if sync else found.files
         work = batches(files, lambda file: file.size, _BATCH_BYTES)
-        read, entries = partial(read_entries, options=self.options), []
+        options = self.options._replace(for_store=bool(sync))
+        read, entries = partial(read_entries, options=options), []
         for number, results in self._pool.run(read, work, len(work), meanwhile):
             for file, result in zip(work[number], results, strict=True):
                 if isinstance(result, str):

@@ -73,7 +73,7 @@ class StoreSync:
     def _with_earlier(self, file: LogFile) -> LogFile:
         _, _, row = self._unread[file.path]
         if not (row and row.reading == self._reading(file.agent) and len(row.entry.outlines) > 1):
-            return file._replace(earlier=b"")
+            return file
         self._store.fill([row])
         return file._replace(earlier=row.entry.packed)
 

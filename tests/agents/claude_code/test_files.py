@@ -1,6 +1,8 @@
 """Logs as they are really found on disk."""
 
 import json
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -76,10 +78,19 @@ def test_a_negative_count_is_refused_with_its_line():
 
 
 @pytest.mark.parametrize("content", [7, ["text"], [{"text": 7}]])
-def test_a_result_of_an_unknown_form_leaves_the_total_complete(content):
+def test_a_result_of_an_unknown_form_is_named_and_leaves_the_total_complete(content):
     log = ClaudeLog().user().tool("Read", {}, content, write=1000).ask(read=1000, write=500)
-    totals = carrycost.profile(log.save(".")).totals
-    assert (totals.requests, totals.complete) == (2, True)
+    checkup = carrycost.doctor(log.save("."))
+    assert (checkup.totals.requests, checkup.totals.complete) == (2, True)
+    assert [(skip.lines, skip.damaged) for skip in checkup.skipped] == [([3], False)]
+
+
+def test_a_long_chain_of_prompts_is_freed_without_a_crash():
+    path = ClaudeLog().user().ask(write=1000).save(".")
+    with path.open("a") as file:
+        file.write('{"type":"user","message":{"content":"a"}}\n' * 300_000)
+    command = [sys.executable, "-m", "carrycost", "usage", path, "--no-store"]
+    assert subprocess.run(command, capture_output=True).returncode == 0
 
 
 def test_an_unknown_record_type_is_counted_and_keeps_the_thread_whole():

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from carrycost.agents.lines import Decoder
+from carrycost.agents.lines import Decoder, Skips
 from carrycost.agents.values import Total
 from carrycost.model.usage import Usage
 from carrycost.wire.anthropic import AnthropicUsage
@@ -167,18 +167,22 @@ _decode_link = msgspec.json.Decoder(_Link).decode
 _NEEDED_WHOLE = ("assistant", "user", "attachment", "progress")
 
 
-def decode_leniently(decode: Decoder[ClaudeRecord], line: bytes) -> ClaudeRecord:
+def decode_leniently(
+    decode: Decoder[ClaudeRecord], skips: Skips, part: int, line: bytes, number: int
+) -> ClaudeRecord:
     """Content of an unknown form costs a line only that content, and never its usage."""
     with suppress(msgspec.ValidationError, RecursionError):
         return decode(line)
     try:
-        return decode_bare(line)
+        record = decode_bare(line)
     except msgspec.ValidationError:
         # A kind of record that we do not use may give a familiar name another type.
         link = _decode_link(line)
         if link.type in _NEEDED_WHOLE:
             raise
         return ClaudeRecord(link.parent_uuid, type=link.type, uuid=link.uuid)
+    skips.add("content of an unknown form, sized as unlogged growth", number, part, damaged=False)
+    return record
 
 
 def text_of(content: str | list[Block] | dict[str, Any] | None) -> str:

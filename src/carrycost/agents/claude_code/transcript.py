@@ -55,7 +55,7 @@ _UNLOGGED = "Claude Code did not log the usage of some compactions, so their cos
 _MOST_ITEMS_IN_A_WINDOW = 20_000  # bounds the search for what a compaction names
 
 
-class _Turn(msgspec.Struct, gc=False, eq=False):
+class _Turn(msgspec.Struct, eq=False):  # without gc, freeing a long chain overflows the C stack
     """What has gathered since a request: its results and reminders, or then a user's message.
 
     Results of parallel calls are siblings in a log's tree but all reach the next request, so
@@ -121,7 +121,7 @@ class Transcript:
         self._items.part = part
         turns, latest, session = self._turns, self._latest, self._session
         decode = decode_whole if self._sizes_inputs else decode_bare
-        lenient = partial(decode_leniently, decode)
+        lenient = partial(decode_leniently, decode, self._skips, part)
         for line, record in records(path, decode, self._skips, part, lenient=lenient):
             kind = record.type
             if kind in _OUTSIDE_THE_TREE:

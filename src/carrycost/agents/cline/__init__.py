@@ -65,7 +65,7 @@ def recognises(path: Path, head: bytes) -> bool:
     )
 
 
-def side_files(log: str | Path) -> list[Path]:
+def side_files(log: str) -> list[Path]:
     parent, own = os.path.split(log)  # thousands of tasks are looked at, and pathlib is slow
     if own.endswith(".messages.json"):
         names = [

@@ -37,7 +37,7 @@ _manifest = Decoder(Manifest).decode
 
 
 def read_session(path: Path, options: ReadOptions) -> Log:
-    skips, sides = Skips(), side_files(path)
+    skips, sides = Skips(), side_files(str(path))
     manifest, compaction, compaction_part = Manifest(), Messages(), 0
     for part, side in enumerate(sides, 1):
         if side.name.endswith(COMPACTION):

@@ -50,7 +50,7 @@ def read(path: Path, options: ReadOptions) -> Log:
 
 
 def read_task(path: Path, options: ReadOptions) -> Log:
-    skips, sides = Skips(), side_files(path)
+    skips, sides = Skips(), side_files(str(path))
     task = _Task(options, skips)
     for part, side in enumerate([path, *sides]):
         if side.name == HISTORY:

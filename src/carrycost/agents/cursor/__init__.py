@@ -43,7 +43,7 @@ def is_export(head: bytes) -> bool:
     return not text.lstrip().startswith("{") and bool(_EXPORT_HEADER.search(text))
 
 
-def side_files(log: str | Path) -> list[Path]:
+def side_files(log: str) -> list[Path]:
     path = Path(log)
     return [] if path.suffix.lower() in (".jsonl", ".csv") else write_ahead_log(path)
 

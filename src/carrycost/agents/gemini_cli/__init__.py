@@ -46,7 +46,7 @@ def recognises(path: Path, head: bytes) -> bool:
     return bool(re.search(_SIGN, first if first.endswith(b"}") else head))
 
 
-def side_files(log: str | Path) -> list[Path]:
+def side_files(log: str) -> list[Path]:
     """The file that names the project. A subagent's log lies one folder deeper."""
     from pathlib import Path
 

@@ -33,7 +33,7 @@ def _project(marker: Path) -> str:
 
 
 def read(path: Path, options: ReadOptions) -> Log:
-    skips, sides = Skips(), side_files(path)
+    skips, sides = Skips(), side_files(str(path))
     project = _project(sides[0]) if sides else ""
     journal = _Journal(options)
     thread = journal.thread

@@ -48,7 +48,7 @@ def recognises(path: Path, head: bytes) -> bool:
     return bool(_SESSION.search(head) and _PROJECT.search(head))
 
 
-def side_files(log: str | Path) -> list[Path]:
+def side_files(log: str) -> list[Path]:
     """For a session in `storage/`, its messages, each followed by its parts."""
     path = Path(log)
     if path.suffix != ".json":

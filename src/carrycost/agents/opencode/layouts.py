@@ -23,7 +23,7 @@ _part = Decoder(V1Part).decode
 
 
 def read(path: Path, options: ReadOptions) -> Log:
-    skips, sides = Skips(), side_files(path)
+    skips, sides = Skips(), side_files(str(path))
     with path.open("rb") as file:
         is_database = file.read(len(SQLITE)) == SQLITE
     sessions: list[Session] = []
