@@ -234,12 +234,15 @@ def test_a_repeat_does_not_load_the_prices_of_a_successor(saved, logs):
     assert "genai_prices" not in loaded
 
 
-def test_nothing_kept_holds_a_logs_text(saved):
+def test_nothing_kept_holds_a_logs_text(saved, cli):
     secret = {"command": "psql --csv -c 'select hunter2 from orders'"}
     result = rows(900).replace("\n", ",hunter2\n")
     logs = [on(day).step(result, arguments=secret).user("hunter2").steps(40) for day in (1, 6, 9)]
 
-    advice = answers(saved(*logs))[1]
+    advice = answers(folder := saved(*logs))[1]
+    (source,) = carrycost.profile(folder, bulk=True).sources
+    for command in (f"explain {source.id}", "verify", "tasks report", "limits", "tools audit"):
+        assert cli(*command.split(), folder).exit_code in (0, 1)
     stored = files_under(store_file().parent / "cache")
 
     assert "digest" in {one.lever for one in advice.recommendations}

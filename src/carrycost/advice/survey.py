@@ -68,7 +68,7 @@ class AgentFacts:
             for folder in self.projects
             if os.path.isabs(folder) and os.path.isdir(folder)
         }
-        return [ClientSettings(self.agent, root) for root in ("", *sorted(roots))]
+        return [self._settings_of(self.agent, root) for root in ("", *sorted(roots))]
 
     @cached_property
     def relied_on(self) -> set[str]:

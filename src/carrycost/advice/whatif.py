@@ -11,7 +11,7 @@ from carrycost.advice.replay.batch import BASELINE, Scenario
 from carrycost.advice.replay.effect import Case
 from carrycost.advice.replay.loop import ReplayOutcome
 from carrycost.advice.replay.scenarios import Replays
-from carrycost.advice.replay.shared_prefix import uses_of
+from carrycost.advice.replay.shared_prefix import prefix_uses
 from carrycost.advice.result import Prediction
 from carrycost.attribution.profile import tally_of
 from carrycost.attribution.sources import Tally
@@ -48,7 +48,7 @@ def _show_levers_in_signature() -> None:
 
 def _predict(history: History, tally: Tally, levers: Sequence[Lever]) -> Prediction:
     scenarios = [Scenario(tuple(levers), case) for case in Case]
-    with Replays(history, uses_of(history)) as results:
+    with Replays(history, prefix_uses(history)) as results:
         results.run(scenarios)
     before, after = results.outcomes[BASELINE], results.outcomes[scenarios[Case.EXPECTED]]
     totals, saving = tally.meter.totals(), before.cost - after.cost

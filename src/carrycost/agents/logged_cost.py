@@ -3,19 +3,15 @@
 The logged cost is never billed itself. It only decides between readings of the counts.
 """
 
-from functools import cache
-
 from msgspec import structs
 
 from carrycost.model.money import UNITS_PER_DOLLAR
 from carrycost.model.usage import Usage
-from carrycost.pricing.book import PriceBook
+from carrycost.pricing.book import published_book
 
 _ROUNDING = 1e-6  # dollars
 _FAR_ABOVE = 1.5  # times; a gateway's fee or a region's rate adds much less
 _NEARLY_WHOLE = 0.02  # tokens
-
-_published = cache(PriceBook)
 
 
 def fits(cost: float, model: str, time: int, usage: Usage) -> bool:
@@ -53,5 +49,5 @@ def with_writes(cost: float, model: str, time: int, usage: Usage, among: str) ->
 
 
 def _dollars(model: str, time: int, usage: Usage) -> float | None:
-    units = _published().cost(model, time, usage)
+    units = published_book().cost(model, time, usage)
     return None if units is None else units / UNITS_PER_DOLLAR

@@ -12,7 +12,7 @@ from carrycost.agents.registry import agent_named, agent_of
 from carrycost.attribution.sources import PricedItem
 from carrycost.history.cache import file_stamp
 from carrycost.history.entry import EXPORTED
-from carrycost.history.history import History
+from carrycost.history.passing_faults import note_passing_fault
 from carrycost.model.session import Item
 
 
@@ -35,7 +35,7 @@ def load_texts(
     sessions: Iterable[str] = (),
     is_complete: Callable[[], bool] = lambda: False,
 ) -> list[Text] | None:
-    """Return the wanted items of one log (`Bill.paths[0]`), or None if the log is gone.
+    """Return the wanted items of one log (`Bill.paths[0]`), or None if it cannot be read.
 
     Naming their `sessions` spares the rest of a database. Reading ends once `is_complete`.
     """
@@ -53,7 +53,10 @@ def load_texts(
     try:
         with suppress(_AllFoundError):
             agent_named(agent).read(Path(path), asked)
+    except FileNotFoundError:
+        return None
     except OSError:
+        note_passing_fault()
         return None
     return texts
 
@@ -71,6 +74,8 @@ def texts_of(found: Sequence[PricedItem], options: ReadOptions) -> list[Text | s
         gone = "the evidence is gone: the log " + (
             "was deleted" if loaded is None else "has changed"
         )
+        if loaded is None and os.path.exists(path):
+            gone = "the log cannot be read just now"
         if not agent_of(agent).logs_text:
             gone = f"{agent_of(agent).title}'s log holds no text"
         if path.startswith(EXPORTED):
@@ -78,19 +83,6 @@ def texts_of(found: Sequence[PricedItem], options: ReadOptions) -> list[Text | s
         for index in indexes:
             texts[index] = by_place.get(_place(found[index].item), gone)
     return texts
-
-
-def deleted_logs(history: History, since: int = 0) -> list[str]:
-    """Return the logs that only the store still has, of those with a request since a time.
-
-    A kept result that was worked out from text depends on these.
-    """
-    return sorted(
-        entry.paths[0]
-        for entry in history.entries
-        if any(max(one.times(), default=0) >= since for one in entry.outlines)
-        and not os.path.exists(entry.paths[0])
-    )
 
 
 def log_stamps(found: Iterable[PricedItem]) -> list[str]:

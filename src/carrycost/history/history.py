@@ -105,12 +105,14 @@ class History:
         if self._exports or not self.store:
             return None
         if not self._kept or self._kept.selection is not self.selection:
-            scope = self.prices.own, sorted(self.found.roots)
             bills = partial(_bills, selection=self.selection, prices=self.prices)
             self._kept = KeptResults(
-                self.selection, scope, lambda: self._groups, self._filled, bills, self._pool
+                self.selection, self._scope(), lambda: self._groups, self._filled, bills, self._pool
             )
         return self._kept
+
+    def _scope(self) -> object:
+        return self.prices.own, sorted(self.found.roots)
 
     def meter(self) -> Meter:
         """Return the empty meter that a report's totals are added up in. It knows of any gap."""
@@ -172,13 +174,11 @@ class History:
         if cache and self.kept:
             return self.kept.map(analysis, cache)
         reckon = partial(_reckon, analysis, self.selection, self.prices)
-        if cache and self.store and self._exports:
+        key = cache if isinstance(cache, CacheKey) else CacheKey(analysis)
+        if cache and self.store and self._exports and not key.reads_text:
             from carrycost.history.exports.kept import map_kept
 
-            key = cache if isinstance(cache, CacheKey) else CacheKey(analysis)
-            return map_kept(
-                self._exports, reckon, key, (self.selection, self.prices.own), self._pool
-            )
+            return map_kept(self._exports, reckon, key, self.selection, self._scope(), self._pool)
         batches, count = self._batches()
         return (result for _, result in self._pool.run(reckon, batches, count))
 

@@ -15,6 +15,7 @@ from msgspec import Struct
 from carrycost.history.batches import Batch, OwnedLog, batch_of, fingerprint, period_of, pieces_of
 from carrycost.history.bill import Bill
 from carrycost.history.entry import digest_of
+from carrycost.history.passing_faults import watched
 from carrycost.history.pool import Pool
 from carrycost.history.selection import Selection
 from carrycost.history.store.results import ResultFile, results_stamp
@@ -35,6 +36,7 @@ class CacheKey(NamedTuple):
     question: object
     # What else a result depends on, given the times of its batch's first and last request.
     for_period: Callable[[int, int], object] | None = None
+    reads_text: bool = False  # so a result also depends on which of its logs are still there
 
 
 class KeyedLogs(NamedTuple):
@@ -84,8 +86,7 @@ class KeptResults:
 
     @property
     def days(self) -> tuple[int, int]:
-        """The period, so roughly that it stays the same for a day while the clock moves it."""
-        return (self.selection.start or 0) // DAY_MS, (self.selection.end or 0) // DAY_MS
+        return rough_period(self.selection)
 
     def file(self, kind: str, question: object, content: type[R]) -> ResultFile[R]:
         return ResultFile(kind, (question, self._scope), self._stamp, content)
@@ -104,11 +105,12 @@ class KeptResults:
 
     def map(self, analysis: Analysis[R], cache: bool | CacheKey) -> Iterator[R]:
         """Results that have a `merge` method may come back merged."""
-        question, for_period = cache if isinstance(cache, CacheKey) else CacheKey(analysis)
+        asked = cache if isinstance(cache, CacheKey) else CacheKey(analysis)
+        question = asked.question
         summary_file = self.file("summaries", (question, self.days), _Summary)
         each_file = self.file("results", (question, self.selection.has_dates), dict[bytes, bytes])
         summary = (stored := summary_file.load()) or _Summary()
-        results, plan = dict(summary.latest), _Plan(self, for_period)
+        results, plan = dict(summary.latest), _Plan(self, asked)
 
         def unknown() -> Groups:
             plan.cover(summary.merged_keys | results.keys())
@@ -120,11 +122,14 @@ class KeptResults:
 
         self.filled(unknown)
         work = ([batch_of(part.logs) for part in task] for task in plan.tasks)
-        reckon = partial(_pickled, analysis, self.bills)
-        for number, made in self.pool.run(reckon, work, len(plan.tasks)):
+        reckon, may_be_kept = partial(_pickled, analysis, self.bills), True
+        for number, (made, is_lasting) in self.pool.run(reckon, work, len(plan.tasks)):
             results.update(zip([part.key for part in plan.tasks[number]], made, strict=True))
+            may_be_kept &= is_lasting
 
         latest = sorted(plan.used.keys() - summary.merged_keys, key=lambda k: (plan.used[k], k))
+        if not may_be_kept:
+            return map(pickle.loads, [*summary.merged, *map(results.__getitem__, latest)])
         has_too_many = len(latest) > 2 * _LATEST
         if has_too_many or (self.selection.has_dates and not stored):
             if summary.merged:
@@ -151,8 +156,7 @@ class KeptResults:
 
     def _keyed(self, logs: list[OwnedLog]) -> KeyedLogs:
         first, last = period_of(logs)
-        # A request without a time pays today's rates, and those change on a quarter of an hour.
-        key = fingerprint(logs) + (b"" if first else b"%d" % (time.time() // 900))
+        key = fingerprint(logs) + b" %d" % rates_mark(first)
         if self.selection.has_dates:
             start, end = self.selection.start or 1, self.selection.end or last + 1
             if first < start or last >= end:
@@ -163,8 +167,8 @@ class KeptResults:
 class _Plan:
     """The batches and pieces whose results make up a history's, and those still to be done."""
 
-    def __init__(self, kept: KeptResults, for_period: Callable[[int, int], object] | None) -> None:
-        self._kept, self._for_period = kept, for_period
+    def __init__(self, kept: KeptResults, asked: CacheKey) -> None:
+        self._kept, self._asked = kept, asked
         self.used: dict[bytes, int] = {}  # by key: the time of the last request
         self.tasks: list[list[KeyedLogs]] = []
 
@@ -188,9 +192,11 @@ class _Plan:
             self.tasks.append(unknown)
 
     def _for_question(self, part: KeyedLogs) -> KeyedLogs:
-        if not self._for_period:
+        _, for_period, reads_text = self._asked
+        if not (for_period or reads_text):
             return part
-        facts = repr(self._for_period(part.first, part.last))
+        gone = reads_text and [owned.entry.gone for owned in part.logs]
+        facts = repr((for_period and for_period(part.first, part.last), gone))
         return part._replace(key=part.key + digest_of(facts.encode()))
 
 
@@ -203,10 +209,24 @@ def _merged(results: list[bytes]) -> list[bytes]:
         return results
     for result in results[1:]:
         whole.merge(pickle.loads(result))
-    return [pickle.dumps(whole, pickle.HIGHEST_PROTOCOL)]
+    return [pickled(whole)]
 
 
 def _pickled(
     analysis: Analysis[R], bills: Callable[[Batch], Iterable[Bill]], batches: Sequence[Batch]
-) -> list[bytes]:
-    return [pickle.dumps(analysis(bills(batch)), pickle.HIGHEST_PROTOCOL) for batch in batches]
+) -> tuple[list[bytes], bool]:
+    return watched(lambda: [pickled(analysis(bills(batch))) for batch in batches])
+
+
+def rough_period(selection: Selection) -> tuple[int, int]:
+    """Return the period so roughly that it stays the same for a day while the clock moves it."""
+    return (selection.start or 0) // DAY_MS, (selection.end or 0) // DAY_MS
+
+
+def pickled(result: object) -> bytes:
+    return pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
+
+
+def rates_mark(first: int) -> int:
+    """A request without a time pays today's rates, and those change on a quarter of an hour."""
+    return 0 if first else int(time.time()) // 900

@@ -1,7 +1,6 @@
 """Everything that the HTML report shows, gathered from an open history."""
 
-from collections.abc import Iterable
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, timedelta
 from functools import partial
 
 from msgspec import Struct, structs
@@ -15,7 +14,7 @@ from carrycost.advice.survey import facts_of
 from carrycost.attribution.diff.compare import diff_of
 from carrycost.attribution.diff.result import Diff, Event
 from carrycost.attribution.evidence import largest, samples
-from carrycost.attribution.misses.report import MissReport, MissTally, tally_misses
+from carrycost.attribution.misses.report import MissReport, misses_of
 from carrycost.attribution.profile import profile_of
 from carrycost.attribution.ranking import Profile, Source, key_of
 from carrycost.attribution.sources import source_key
@@ -23,7 +22,6 @@ from carrycost.attribution.texts import texts_of
 from carrycost.content.printable import printable
 from carrycost.content.since_until import moment
 from carrycost.errors import InputError
-from carrycost.history.bill import Bill
 from carrycost.history.history import History
 from carrycost.history.projects import project_name
 from carrycost.html_report.bands import ThreadChart, costliest_threads
@@ -71,7 +69,7 @@ def overview_of(
         changes=_changes(history, agent, events),
         advice=advice_of(history, facts),
         threads=costliest_threads(history),
-        misses=_misses(history),
+        misses=misses_of(history, listed=False),
         tasks=tasks,
         excerpts=_excerpts(history, profile.sources[:_EXCERPTS]) if excerpts else {},
     )
@@ -133,20 +131,6 @@ def _changes(history: History, agent: str | None, events: list[Event]) -> list[C
         if (check.sessions or check.title in titles)
         and not (end and check.applied.timestamp() * 1000 >= end)
     ]
-
-
-def _misses(history: History) -> MissReport:
-    whole = MissTally()
-    whole.meter = history.meter()
-    for part in history.map(partial(_sum_misses, zone=history.zone), cache=True):
-        whole.merge(part)
-    return whole.report([])
-
-
-def _sum_misses(bills: Iterable[Bill], zone: tzinfo | None) -> MissTally:
-    tally = tally_misses(bills, zone)
-    tally.misses.clear()
-    return tally
 
 
 def _excerpts(history: History, sources: list[Source]) -> dict[str, str]:

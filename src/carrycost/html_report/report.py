@@ -14,8 +14,7 @@ from carrycost.history.totals import Totals
 from carrycost.html_report.overview import overview_of
 from carrycost.html_report.page import report_html
 from carrycost.html_report.redaction import redacted
-from carrycost.settings.sections import task_settings
-from carrycost.tasks.own_verdicts import own_verdicts_file
+from carrycost.tasks.verdict_files import verdict_files
 
 _HEAD_BYTES = 1024
 # How every report begins: with a policy that allows only its own style, and then its title.
@@ -56,7 +55,7 @@ def report(
     _refuse_others_file(path)
     with open_history(paths, **options) as history:
         tasks = None
-        if ledger is not None or git or _has_verdicts():
+        if ledger is not None or git or verdict_files():  # no log judges its own tasks
             from carrycost.tasks.reporting import judged_report
 
             judged = history if ledger is None else ledger
@@ -70,11 +69,6 @@ def report(
     return Report(
         path=path, bytes=len(page.encode()), totals=overview.profile.totals, warnings=warnings
     )
-
-
-def _has_verdicts() -> bool:
-    """No log judges its own tasks, so without a file of verdicts they need not be added up."""
-    return bool(task_settings().verdicts_file) or os.path.isfile(own_verdicts_file())
 
 
 def _refuse_others_file(path: Path) -> None:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
+from functools import cache
 from os import PathLike
 
 from msgspec import structs
@@ -93,6 +94,12 @@ class PriceBook:
             card = self.card(model)
             self._tariffs[model] = _Tariff(card, host_in_name(model)) if card else None
         return self._tariffs[model]
+
+
+@cache
+def published_book() -> PriceBook:
+    """Return this process's book of the published prices alone."""
+    return PriceBook()
 
 
 class _Tariff:

@@ -15,8 +15,8 @@ from carrycost.settings.home import private_folder
 from carrycost.tasks import verdicts
 from carrycost.tasks.known_ids import require_logged
 from carrycost.tasks.ledger_files import LedgerFile, LedgerOptions, read_ledger
-from carrycost.tasks.own_verdicts import own_verdicts_file
 from carrycost.tasks.tally import Origin, TaskTally
+from carrycost.tasks.verdict_files import own_verdicts_file
 
 
 def accept(

@@ -32,8 +32,8 @@ from carrycost.tasks.from_ledger import MAX_TO_CHECK, LedgerTally, Watch, no_pri
 from carrycost.tasks.from_logs import By, Grouping, LoggedTask
 from carrycost.tasks.judging import apply_file, apply_git, reject_idle
 from carrycost.tasks.ledger_files import LedgerFile, LedgerOptions, harbor, read_ledger
-from carrycost.tasks.own_verdicts import own_verdicts_file
 from carrycost.tasks.tally import TaskSet
+from carrycost.tasks.verdict_files import verdict_files
 from carrycost.wire.usage import FORMATS, Format
 
 _FOR_LOGS_ONLY = ("by", "pattern", "agent", "project", "session", "mapping")
@@ -120,9 +120,7 @@ def from_history(history: History, options: TaskOptions) -> Opened:
         if grouping.by == "task" and not any(one.named_task for one in segments)
         else grouping.by,
     )
-    own = own_verdicts_file()
-    files = [options.get("verdicts") or task_settings().verdicts_file, os.path.isfile(own) and own]
-    found = _judged(found, [file for file in files if file], options, history.zone)
+    found = _judged(found, verdict_files(options.get("verdicts")), options, history.zone)
     return Opened(found, history.zone, history, logged)
 
 

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 
 from carrycost.agents.reader import ReadOptions
-from carrycost.attribution.texts import deleted_logs, load_texts
+from carrycost.attribution.texts import load_texts
 from carrycost.history.bill import Bill
 from carrycost.history.history import History
 from carrycost.history.kept import CacheKey
 from carrycost.model.session import Item, Kind
 from carrycost.tools.trimming.steps import ToolCall
-from carrycost.tools.trimming.use import Seen, Use, uses_of
+from carrycost.tools.trimming.use import Seen, Use, tool_uses
 from carrycost.tools.use import ToolTally, paid_calls, tally_tools
 from carrycost.wire.tools import Tool, read_tools
 
@@ -45,7 +45,7 @@ def add_logged_calls(
 ) -> None:
     """Add the calls to the tools in `names`, which maps logged names to the set's own."""
     names = dict(sorted(names.items()))
-    key = CacheKey((_seen, names, json.dumps([t.written for t in tools]), deleted_logs(history)))
+    key = CacheKey((_seen, names, json.dumps([t.written for t in tools])), reads_text=True)
     for batch in history.map(partial(_seen, tools, names, history.read_options), cache=key):
         for place, seen in batch.items():
             uses[place].seen.merge(seen)
@@ -57,7 +57,7 @@ def _seen(
     calls = _calls(names, options, bills)
     called = {call.tool for call in calls}
     places = [place for place, tool in enumerate(tools) if tool.name in called]
-    uses = uses_of([tools[place] for place in places], calls)
+    uses = tool_uses([tools[place] for place in places], calls)
     return {place: use.seen for place, use in zip(places, uses, strict=True)}
 
 

@@ -15,7 +15,7 @@ from carrycost.tools.auditing.run import wants_usual_logs
 from carrycost.tools.evidence import add_logged_calls, tool_tally
 from carrycost.tools.files import document_text, read_calls, read_document, write_text
 from carrycost.tools.trimming.steps import MIN_CALLS, Step, ToolCall, Trimmed, trim_by
-from carrycost.tools.trimming.use import Use, uses_of
+from carrycost.tools.trimming.use import Use, tool_uses
 from carrycost.tools.use import ToolTally, as_logged, own_name
 from carrycost.wire.tools import Tool, read_tools
 
@@ -65,7 +65,7 @@ def trim_file(
     history, tally, servers, logged, warnings = None, None, set(), {}, []
 
     def evidence(tools: list[Tool]) -> list[Use]:
-        uses = uses_of(tools, calls)
+        uses = tool_uses(tools, calls)
         if history and logged:
             add_logged_calls(history, logged, tools, uses)
         return uses

@@ -13,7 +13,7 @@ from carrycost.advice.journal import AppliedChange, applied_changes
 from carrycost.advice.replay.effect import Case
 from carrycost.advice.replay.loop import Replay
 from carrycost.advice.replay.recording import Recording
-from carrycost.advice.replay.shared_prefix import PrefixFacts, PrefixUses, uses_of
+from carrycost.advice.replay.shared_prefix import PrefixFacts, PrefixUses, prefix_uses
 from carrycost.content.quoting import shell_command
 from carrycost.content.since_until import moment
 from carrycost.history.bill import Bill
@@ -46,7 +46,7 @@ def check_changes(history: History, agent: str | None = None) -> list[ChangeChec
         return []
     earlier = (model for one in changes for model in one.baseline.models.values())
     look_up(history.prices, earlier, keep=bool(history.store))
-    uses, later = uses_of(history), defaultdict[int, list[_Later]](list)
+    uses, later = prefix_uses(history), defaultdict[int, list[_Later]](list)
     key = CacheKey(repr(changes).encode(), PrefixFacts(uses).of_period)
     for part in history.map(partial(_replay_without, changes=changes, uses=uses), cache=key):
         for number, one in part:

@@ -199,15 +199,14 @@ class DigestResults(SourceLever):
 
     def _rule(self, facts: AgentFacts) -> Control:
         from carrycost.attribution.digests.command import digest_command
-        from carrycost.attribution.digests.trial import try_digests
+        from carrycost.attribution.digests.trial import first_call
 
         trials = self.digests.trials_of(facts.agent, self.keys)
         example = next((one for one in trials if one.estimate < one.found.item.estimate), None)
         action, figures = "Add the rule that sends bulk reading to the digest", "--sample FILE"
         if example:
             figures = f"--before {example.found.item.estimate} --after {example.estimate}"
-            again = try_digests([example.found], self.digests.read_options) if self.source else []
-            call = again[0].call if again else None
+            call = first_call([example], self.digests.read_options) if self.source else None
             if call and (command := digest_command(call, hide_secrets=True)):
                 action += f", so that the agent runs `{one_line(command)}`"
         file = agent_of(facts.agent).rule_files[0]

@@ -14,15 +14,14 @@ from carrycost.attribution.digests.saving import DigestTrial
 from carrycost.attribution.digests.trial import chosen_results, try_digests
 from carrycost.attribution.ranking import Source
 from carrycost.attribution.sources import PricedItem, SourceKey, source_key
+from carrycost.attribution.texts import log_stamps
 from carrycost.errors import InputError
 from carrycost.history.bill import Bill
 from carrycost.history.entry import digest_of
 from carrycost.history.history import History
+from carrycost.history.store.remembered import remembered
 from carrycost.model.session import Item
 from carrycost.settings.sections import digest_settings
-
-_SPARE_TRIALS = 2000  # are stored beyond those that a run needs
-_Sizes = dict[bytes, tuple[int, int] | None]  # a digest's estimate and weight; None without text
 
 _unpack_place = msgpack.Decoder(tuple[str, list[str], str]).decode  # agent, paths and session
 _unpack_items = msgpack.Decoder(list[tuple[bytes, Item]]).decode  # each with its place's key
@@ -41,13 +40,13 @@ class Digests:
         most: int | None = None,
         log_bytes: int | None = None,
     ) -> None:
-        self.read_options, self._kept = history.read_options, history.kept
+        self.read_options, self._has_store = history.read_options, bool(history.store)
         self._min_chars = digest_settings().min_chars if keys else 0
         self._found = found = _large_results(history, keys, self._min_chars) if keys else []
         bulk, rest = [f for f in found if f.item.shape], [f for f in found if not f.item.shape]
         groups = (bulk, rest) if most or log_bytes else (found,)
         chosen = (chosen_results(group, most, log_bytes) for group in groups)
-        self.trials = self._trials([one for group in chosen for one in group])  # without calls
+        self.trials = try_digests([one for group in chosen for one in group], history)
         self.untried = len(found) - len(self.trials)  # with no text at hand, or past a limit
         self._tried: dict[tuple[int, int], int] = {}  # by the result's (characters, checksum)
         weights: defaultdict[SourceKey, list[int | None]] = defaultdict(list)
@@ -63,24 +62,9 @@ class Digests:
                 self.typical[key] = median_high(shortened)
         self._guessed = frozenset(key for key in keys if key.shape and key not in weights)
 
-    def _trials(self, chosen: list[PricedItem]) -> list[DigestTrial]:
-        """A trial reads a log again, so its sizes are stored."""
-        if not chosen:
-            return []
-        file = self._kept and self._kept.file("digests", digest_settings(), _Sizes)
-        sizes, keys = (file and file.load()) or {}, list(map(_key, chosen))
-        if new := {key: one for key, one in zip(keys, chosen, strict=True) if key not in sizes}:
-            sizes |= dict.fromkeys(new)
-            for trial in try_digests(list(new.values()), self.read_options):
-                sizes[_key(trial.found)] = trial.estimate, trial.weight
-            if file:
-                file.save({key: sizes[key] for key in (*list(sizes)[-_SPARE_TRIALS:], *keys)})
-        pairs = zip(chosen, map(sizes.get, keys), strict=True)
-        return [DigestTrial(one, *size, None) for one, size in pairs if size]
-
     def __getstate__(self) -> dict[str, object]:
         """A worker needs only the sizes."""
-        return vars(self) | {"trials": [], "_found": [], "_by_log": {}, "_kept": None}
+        return vars(self) | {"trials": [], "_found": [], "_by_log": {}}
 
     def __repr__(self) -> str:
         """Stored replays are found by this, so it has all that decides a size."""
@@ -101,13 +85,9 @@ class Digests:
         settings: list[object] = [digest_settings()]
         with suppress(InputError):
             settings.append(hook_settings())
-        question = repr((settings, [one.id for one in sources], list(map(_key, found))))
-        file = self._kept and self._kept.file("hook-shares", question, dict[str, Decimal])
-        if (shares := file.load() if file else None) is None:
-            shares = replaced_shares(sources, found, self.read_options)
-            if file:
-                file.save(shares)
-        return shares
+        facts = settings, [one.id for one in sources], found, log_stamps(found)
+        work = partial(replaced_shares, sources, found, self.read_options)
+        return remembered("hook-shares", facts, dict[str, Decimal], work, keep=self._has_store)
 
     def items_in(self, paths: Iterable[str]) -> Iterator[Item]:
         """Yield the results in these logs that are long enough for a digest."""
@@ -130,10 +110,6 @@ class Digests:
             guess *= self.JSON_FACTOR if (key.shape or "").startswith("json") else 1
             weight = guess if key in self._guessed else self.typical.get(key)
         return min(item.weight, weight or item.weight)
-
-
-def _key(one: PricedItem) -> bytes:
-    return digest_of(msgpack.encode((one.paths[0], one.item)))
 
 
 class _LargeResults:

@@ -68,12 +68,12 @@ class _Job(NamedTuple):
     piece: bytes
     start: int  # of the requests that pay, if that is inside the piece
     scenarios: list[int]  # indexes
-    known: set[int]  # the digests of its row; see `Cells`
+    known: set[int]  # the outcome keys of its row; see `Cells`
 
 
 class _Done(NamedTuple):
-    digests: list[int]  # for each of the job's scenarios
-    outcomes: dict[int, ReplayOutcome]  # by digest, unless that was known
+    outcome_keys: list[int]  # for each of the job's scenarios
+    outcomes: dict[int, ReplayOutcome]  # by key, unless that was known
     row: Row | None  # for a piece that had none
 
 
@@ -183,10 +183,10 @@ class KeptReplays:
             return False
         cells = self._table.cells(row)
         if column not in cells.by_column:
-            digest = cells.digest_for(self._local_key(key, scenario))
-            if digest is None:
+            outcome_key = cells.outcome_key_for(self._local_key(key, scenario))
+            if outcome_key is None:
                 return False
-            cells.by_column[column] = digest
+            cells.by_column[column] = outcome_key
         return True
 
     def _local_key(self, key: bytes, scenario: Scenario) -> int:
@@ -218,10 +218,10 @@ class KeptReplays:
             table.rows.setdefault(rows[job.piece], done.row)
         cells, table.has_changed = table.cells(rows[job.piece]), True
         cells.outcomes.update(done.outcomes)
-        for at, digest in zip(job.scenarios, done.digests, strict=True):
-            cells.by_column[column := columns[at]] = digest
+        for at, outcome_key in zip(job.scenarios, done.outcome_keys, strict=True):
+            cells.by_column[column := columns[at]] = outcome_key
             if (key := self._local_key(job.piece, scenarios[at])) != column:
-                cells.by_local_key[key] = digest
+                cells.by_local_key[key] = outcome_key
 
     def _total(self, column: int) -> ReplayOutcome:
         view = self._view
@@ -251,22 +251,22 @@ def _replay_task(
 def _replay(
     job: _Job, sessions: list[SessionReplays], scenarios: Sequence[Scenario], keys: _Keys
 ) -> _Done:
-    digests, outcomes = [], {}
+    outcome_keys, outcomes = [], {}
     for at in job.scenarios:
         narrowed = [session.narrowed(scenarios[at]) for session in sessions]
-        digests.append(digest := _number([one and keys.of(one) for one in narrowed]))
-        if digest not in job.known and digest not in outcomes:
-            whole = outcomes[digest] = ReplayOutcome()
+        outcome_keys.append(outcome_key := _number([one and keys.of(one) for one in narrowed]))
+        if outcome_key not in job.known and outcome_key not in outcomes:
+            whole = outcomes[outcome_key] = ReplayOutcome()
             for session, one in zip(sessions, narrowed, strict=True):
                 if one:
                     whole.merge(session.outcome(one))
     if job.known:
-        return _Done(digests, outcomes, None)
+        return _Done(outcome_keys, outcomes, None)
     prefixes = {key for session in sessions for key in session.recording.once(prefixes_of)}
     costs = json.encode([session.cost() for session in sessions])
     setup = msgpack.encode(set[int]().union(*(session.recording.setup() for session in sessions)))
     row = Row(job.piece, sorted(prefixes), costs, setup)
-    return _Done(digests, outcomes, row)
+    return _Done(outcome_keys, outcomes, row)
 
 
 def _number(*facts: object) -> int:

@@ -116,7 +116,7 @@ def tally_prefixes(bills: Iterable[Bill]) -> PrefixTally:
     return tally
 
 
-def uses_of(history: History) -> PrefixUses:
+def prefix_uses(history: History) -> PrefixUses:
     whole = PrefixTally()
     for part in history.map(tally_prefixes, cache=True):
         whole.merge(part)

@@ -19,22 +19,28 @@ _MOST_MISSING = 64  # pieces; a total that lacks more is dropped, and added up a
 
 
 class Cells(Struct, array_like=True):
-    """One row's outcomes. Scenarios that the piece's sessions cannot tell apart share a digest."""
+    """One row's outcomes. Scenarios that the piece's sessions cannot tell apart share one."""
 
     by_column: dict[int, int] = {}
     by_local_key: dict[int, int] = {}  # where that is not the column's own; see `Effect.key_in`
     outcomes: dict[int, ReplayOutcome] = {}
 
-    def digest_for(self, key: int) -> int | None:
+    def outcome_key_for(self, key: int) -> int | None:
         return self.by_column.get(key, self.by_local_key.get(key))
 
     def outcome(self, column: int) -> ReplayOutcome:
         return self.outcomes[self.by_column[column]]
 
     def within(self, columns: Collection[int]) -> "Cells":
-        by_column = {key: digest for key, digest in self.by_column.items() if key in columns}
-        outcomes = {digest: self.outcomes[digest] for digest in by_column.values()}
-        local = [(key, digest) for key, digest in self.by_local_key.items() if digest in outcomes]
+        by_column = {
+            key: outcome_key for key, outcome_key in self.by_column.items() if key in columns
+        }
+        outcomes = {outcome_key: self.outcomes[outcome_key] for outcome_key in by_column.values()}
+        local = [
+            (key, outcome_key)
+            for key, outcome_key in self.by_local_key.items()
+            if outcome_key in outcomes
+        ]
         return Cells(by_column, dict(local[-len(columns) :]), outcomes)
 
 

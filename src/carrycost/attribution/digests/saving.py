@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from carrycost.agents.reader import Call
 from carrycost.attribution.sources import PricedItem
 from carrycost.model.money import dollars
 from carrycost.settings.sections import DigestSettings
@@ -18,7 +17,7 @@ class DigestTrial(NamedTuple):
     found: PricedItem
     estimate: int  # by the plain estimator, like Item.estimate
     weight: int  # by the finer one, like Item.weight
-    call: Call | None
+    has_call: bool  # the log holds the call that gave it
 
 
 class DigestSaving(Struct, frozen=True, kw_only=True):

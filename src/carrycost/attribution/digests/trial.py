@@ -4,44 +4,53 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
 
-from msgspec import structs
+from msgspec import msgpack
 
 from carrycost.agents.reader import Call, ReadOptions
 from carrycost.attribution.digests.command import digest_command
 from carrycost.attribution.digests.saving import DigestSaving, DigestTrial, digest_saving
 from carrycost.attribution.sources import PricedItem, costliest_first
-from carrycost.attribution.texts import log_stamps, texts_of
+from carrycost.attribution.texts import texts_of
 from carrycost.content.estimate import estimate_tokens
 from carrycost.content.weight import weigh
+from carrycost.history.cache import code_stamp
+from carrycost.history.entry import digest_of
 from carrycost.history.history import History
-from carrycost.history.store.remembered import remembered
+from carrycost.history.store.results import ResultFile
 from carrycost.settings.sections import digest_settings
 
-
-class _Kept(NamedTuple):
-    saving: DigestSaving  # without its command
-    place: int | None  # among the tried results, of the one whose call gives the command
+_SPARE_TRIALS = 2000  # are kept beyond those that a run needs
+_Sizes = dict[bytes, tuple[int, int, bool]]  # a DigestTrial's fields after `found`
 
 
-def try_digests(
-    found: Sequence[PricedItem],
-    options: ReadOptions,
-    *,
-    most: int | None = None,
-    log_bytes: int | None = None,
-) -> list[DigestTrial]:
-    """Return the digest's size for each result whose text is at hand, costliest first.
+def try_digests(chosen: Sequence[PricedItem], history: History) -> list[DigestTrial]:
+    """Return the digest's size for each result whose text is at hand.
 
-    Each log is read once. `most` bounds the results, and `log_bytes` the logs that are read.
+    A trial reads a log again, so its sizes are kept.
     """
+    if not chosen:
+        return []
+    file = history.store and ResultFile("digests", digest_settings(), code_stamp().encode(), _Sizes)
+    sizes, keys = (file and file.load()) or {}, list(map(_key, chosen))
+    untried = [one for key, one in zip(keys, chosen, strict=True) if key not in sizes]
+    if new := dict(_measured(untried, history.read_options)) if untried else None:
+        sizes |= new
+        if file:
+            wanted = (*list(sizes)[-_SPARE_TRIALS:], *keys)
+            file.save({key: sizes[key] for key in wanted if key in sizes})
+    pairs = zip(chosen, map(sizes.get, keys), strict=True)
+    return [DigestTrial(one, *size) for one, size in pairs if size]
+
+
+def _measured(
+    results: list[PricedItem], options: ReadOptions
+) -> Iterator[tuple[bytes, tuple[int, int, bool]]]:
     from carrycost.digest.summarise import as_printed
 
-    settings, chosen = digest_settings(), chosen_results(found, most, log_bytes)
+    settings = digest_settings()
     sizes: dict[str, tuple[int, int]] = {}
-    trials = []
-    for one, loaded in zip(chosen, texts_of(chosen, options), strict=True):
+    for one, loaded in zip(results, texts_of(results, options), strict=True):
         if not isinstance(loaded, str):
             if loaded.text not in sizes:
                 made = as_printed(loaded.text, settings).text
@@ -49,8 +58,11 @@ def try_digests(
             estimate, weight = sizes[loaded.text]
             # Some clients wrap a result in lines of their own, which a digest would have too.
             wrapping = max(0, one.item.estimate - estimate_tokens(loaded.text))
-            trials.append(DigestTrial(one, estimate + wrapping, weight + wrapping, loaded.call))
-    return trials
+            yield _key(one), (estimate + wrapping, weight + wrapping, loaded.call is not None)
+
+
+def _key(one: PricedItem) -> bytes:
+    return digest_of(msgpack.encode((one.paths[0], one.item)))
 
 
 def price_digest(
@@ -62,39 +74,26 @@ def price_digest(
     log_bytes: int | None = None,
     hide_secrets: bool = False,
 ) -> DigestSaving:
-    """Return what the digest would have saved on one source, and the command for it.
-
-    The figures are kept while the logs are unchanged. The command quotes a log, so it is not.
-    """
-    options, settings = history.read_options, digest_settings()
-    chosen = chosen_results(found, most, log_bytes)
-    calls: dict[int, Call] = {}  # by place among the chosen
-
-    def measure() -> _Kept:
-        trials = try_digests(chosen, options)
-        with_calls = ((chosen.index(trial.found), trial.call) for trial in trials if trial.call)
-        calls.update(islice(with_calls, 1))
-        saving = digest_saving(source_id, None, found, trials, settings)
-        return _Kept(saving, min(calls, default=None))
-
-    facts = source_id, costliest_first(list(found)), chosen, log_stamps(chosen), settings
-    saving, place = remembered("savings", facts, _Kept, measure, keep=bool(history.store))
-    call = None if place is None else calls.get(place) or _call_of(chosen[place], options)
+    """Return what the digest would have saved on one source, and the command for it."""
+    trials = try_digests(chosen_results(found, most, log_bytes), history)
+    call = first_call(trials, history.read_options)
     command = digest_command(call, hide_secrets=hide_secrets) if call else None
-    return structs.replace(saving, command=command)
+    return digest_saving(source_id, command, found, trials, digest_settings())
+
+
+def first_call(trials: Sequence[DigestTrial], options: ReadOptions) -> Call | None:
+    """A call quotes a log, so it is never kept."""
+    with_call = [trial.found for trial in trials if trial.has_call][:1]
+    return next((t.call for t in texts_of(with_call, options) if not isinstance(t, str)), None)
 
 
 def chosen_results(
     found: Sequence[PricedItem], most: int | None, log_bytes: int | None
 ) -> list[PricedItem]:
+    """Return the costliest results. `most` bounds them, and `log_bytes` the logs that hold them."""
     min_chars = digest_settings().min_chars
     large = [one for one in found if one.item.chars >= min_chars]
     return list(islice(_within(costliest_first(large), log_bytes), most))
-
-
-def _call_of(result: PricedItem, options: ReadOptions) -> Call | None:
-    (loaded,) = texts_of([result], options)
-    return None if isinstance(loaded, str) else loaded.call
 
 
 def _within(found: list[PricedItem], log_bytes: int | None) -> Iterator[PricedItem]:

@@ -183,9 +183,17 @@ def misses(paths: Paths = None, **options: Unpack[LogOptions]) -> MissReport:
         return misses_of(history)
 
 
-def misses_of(history: History) -> MissReport:
+def misses_of(history: History, *, listed: bool = True) -> MissReport:
+    """Unless they are `listed`, the report has the sums of the misses and not each one."""
     whole = MissTally()
     whole.meter = history.meter()
-    for part in history.map(partial(tally_misses, zone=history.zone), cache=True):
+    for part in history.map(partial(_tally, zone=history.zone, listed=listed), cache=True):
         whole.merge(part)
     return whole.report(history.warnings())
+
+
+def _tally(bills: Iterable[Bill], zone: tzinfo | None, listed: bool) -> MissTally:
+    tally = tally_misses(bills, zone)
+    if not listed:
+        tally.misses.clear()
+    return tally

@@ -1,7 +1,6 @@
 """Keep the result of each file of exports on disk, so that a repeat works out only new files."""
 
 import pickle
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeVar
@@ -9,8 +8,9 @@ from typing import TypeVar
 from carrycost.history.entry import digest_of
 from carrycost.history.exports.reading import Exports, Fingerprint
 from carrycost.history.exports.records import ExportBatch
-from carrycost.history.kept import CacheKey
+from carrycost.history.kept import CacheKey, pickled, rates_mark, rough_period
 from carrycost.history.pool import Pool
+from carrycost.history.selection import Selection
 from carrycost.history.store.results import ResultFile, results_stamp
 
 R = TypeVar("R")
@@ -19,12 +19,19 @@ _KEPT_BYTES = 2**26  # for one question; the results beyond it are worked out on
 
 
 def map_kept(
-    exports: Exports, reckon: Callable[[ExportBatch], R], key: CacheKey, scope: object, pool: Pool
+    exports: Exports,
+    reckon: Callable[[ExportBatch], R],
+    key: CacheKey,
+    selection: Selection,
+    scope: object,
+    pool: Pool,
 ) -> Iterator[R]:
-    """`scope` is what else the results depend on, such as the filters and the user's prices."""
-    file = ResultFile("exports", (key.question, scope), results_stamp(), dict[bytes, bytes])
+    """`scope` is what every result depends on beside the selection."""
+    filters = selection._replace(start=None, end=None), rough_period(selection)
+    question = key.question, filters, selection.has_dates, scope
+    file = ResultFile("exports", question, results_stamp(), dict[bytes, bytes])
     known = file.load() or {}
-    keys = {number: _key(one, key) for number, one in exports.fingerprints().items()}
+    keys = {number: _key(one, key, selection) for number, one in exports.fingerprints().items()}
     kept = {one: known[one] for one in keys.values() if one in known}
     has_changed, room = len(kept) < len(known), _KEPT_BYTES - sum(map(len, kept.values()))
     unknown = [number for number, one in keys.items() if one not in known]
@@ -38,11 +45,13 @@ def map_kept(
         file.save(kept)
 
 
-def _key(batch: Fingerprint, key: CacheKey) -> bytes:
-    """A request without a time pays today's rates, and those change on a quarter of an hour."""
-    period = key.for_period(batch.first, batch.last) if key.for_period else None
-    return digest_of(ascii((batch, period, batch.first or time.time() // 900)).encode())
+def _key(batch: Fingerprint, key: CacheKey, selection: Selection) -> bytes:
+    """The ends of the period matter only where they cut through the file's requests."""
+    start, end = selection.start or 0, selection.end or batch.last + 1
+    cut = max(start, batch.first), min(end, batch.last + 1)
+    facts = key.for_period(batch.first, batch.last) if key.for_period else None
+    return digest_of(ascii((batch, cut, facts, rates_mark(batch.first))).encode())
 
 
 def _pickled(reckon: Callable[[ExportBatch], object], batch: ExportBatch) -> bytes:
-    return pickle.dumps(reckon(batch), pickle.HIGHEST_PROTOCOL)
+    return pickled(reckon(batch))

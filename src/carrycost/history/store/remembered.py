@@ -7,6 +7,7 @@ from msgspec import json
 
 from carrycost.history import cache
 from carrycost.history.entry import digest_of
+from carrycost.history.passing_faults import watched
 
 T = TypeVar("T")
 
@@ -20,5 +21,7 @@ def remembered(
     key = digest_of(ascii((facts, cache.code_stamp())).encode()).hex()
     if data := cache.recall(kind, key):
         return json.decode(data, type=content)
-    cache.remember(kind, key, json.encode(value := work()))
+    value, may_be_kept = watched(work)
+    if may_be_kept:
+        cache.remember(kind, key, json.encode(value))
     return value

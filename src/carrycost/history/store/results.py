@@ -9,7 +9,7 @@ import msgspec
 from carrycost.history import cache
 from carrycost.history.cache import catalog_stamp, code_stamp
 from carrycost.history.entry import digest_of
-from carrycost.pricing.book import PriceBook
+from carrycost.pricing.book import PriceBook, published_book
 from carrycost.pricing.rates import Card
 
 T = TypeVar("T")
@@ -56,6 +56,7 @@ def recall_rates(prices: PriceBook) -> None:
     """The user's own rates are never kept: their file is read on every run."""
     if data := cache.recall("rates", catalog_stamp()):
         prices.published.update(msgspec.json.decode(data, type=dict[str, Card | None]))
+        published_book().published.update(prices.published)  # readers check logged costs with it
 
 
 def look_up(prices: PriceBook, models: Iterable[str], *, keep: bool) -> None:

@@ -9,7 +9,7 @@ from typing import Unpack
 from carrycost.agents.description import Agent
 from carrycost.agents.reader import ReadOptions
 from carrycost.agents.registry import agent_of
-from carrycost.attribution.texts import deleted_logs, load_texts
+from carrycost.attribution.texts import load_texts
 from carrycost.content.shape import MARK
 from carrycost.history.bill import Bill
 from carrycost.history.entry import digest_of
@@ -37,7 +37,7 @@ def savings_of(history: History) -> HookSavings | None:
         return None
     whole = Balance()
     balance = partial(_balance, records=records, options=history.read_options)
-    for part in history.map(balance, cache=_cache_key(history, records)):
+    for part in history.map(balance, cache=_cache_key(records)):
         whole.merge(part)
     start, end = history.selection.start or 0, history.selection.end or 2**62
     unmatched = sum(
@@ -50,14 +50,13 @@ def savings_of(history: History) -> HookSavings | None:
     return whole.savings(unmatched, warnings)
 
 
-def _cache_key(history: History, records: list[Replaced]) -> CacheKey:
-    """A balance depends on the records up to its last request, and on its logs being there."""
+def _cache_key(records: list[Replaced]) -> CacheKey:
+    """A balance depends on the records up to its last request."""
     times, marks = [record.time for record in records], [b""]
     for record in records:
         marks.append(digest_of(marks[-1] + ascii(record).encode()))
-    deleted = deleted_logs(history, times[0] - _CLOCK_SLACK)
     return CacheKey(
-        (_balance, deleted), lambda _, last: marks[bisect_right(times, last + _CLOCK_SLACK)]
+        _balance, lambda _, last: marks[bisect_right(times, last + _CLOCK_SLACK)], reads_text=True
     )
 
 

@@ -15,7 +15,7 @@ from carrycost.tools.trimming import prose
 from carrycost.tools.trimming.boilerplate import without_boilerplate, without_repeats
 from carrycost.tools.trimming.diff import removed, tool_diff
 from carrycost.tools.trimming.filler import without_filler
-from carrycost.tools.trimming.use import Use, uses_of
+from carrycost.tools.trimming.use import Use, tool_uses
 from carrycost.wire.tools import Tool, read_tools, with_tools
 
 Step = Literal[
@@ -91,7 +91,7 @@ def trim(
     The result is the same for the same input. Apply it between sessions: changing the tools
     within one breaks the prompt cache.
     """
-    evidence = partial(uses_of, calls=calls)
+    evidence = partial(tool_uses, calls=calls)
     return trim_by(evidence, definitions, budget, steps, keep, min_calls)
 
 

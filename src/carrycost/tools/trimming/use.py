@@ -149,7 +149,7 @@ class Use:
                     yield from ((child, name) for name in value)
 
 
-def uses_of(
+def tool_uses(
     tools: Sequence[Tool], calls: Iterable[tuple[str, Mapping[str, object] | None]]
 ) -> list[Use]:
     uses = [Use(tool) for tool in tools]
