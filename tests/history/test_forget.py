@@ -229,3 +229,11 @@ def test_a_damaged_copy_is_named_when_only_it_can_hold_the_project(deleted):
     store_file().write_bytes(b"spoiled" * 1000)
     [warning] = forget(project="secret-plan").warnings
     assert "store-damaged-" in warning
+
+
+def test_a_cache_that_cannot_be_deleted_is_an_error(deleted, cli, monkeypatch):
+    carrycost.usage(by="project")
+    monkeypatch.setattr(shutil, "rmtree", lambda *_, **__: None)
+    result = cli("store", "forget", "--all", "--yes")
+    assert result.exit_code == 2
+    assert "cache cannot be deleted" in " ".join(result.stderr.split())

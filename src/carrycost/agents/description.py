@@ -68,6 +68,8 @@ class Agent(NamedTuple):
     usual_places: Callable[[], Sequence["str | Path"]] = tuple  # files and folders, existing or not
     recognises: Callable[["Path", bytes], bool] = lambda path, head: False  # by the first bytes
     side_files: Callable[[str], list["Path"]] = lambda log: []  # which `read` takes in as well
+    # By log: a word that changes with whatever else `read` looks up for it, if there is any.
+    outside_marks: Callable[[list[str]], dict[str, str]] = lambda logs: {}
     reader: str = ""  # the module in its folder that has `read(path, options) -> Log`
     own_paths: str = ""  # a regex for the end of a path that only its logs have
     skipped_folders: str = ""  # likewise, for large folders that hold no log

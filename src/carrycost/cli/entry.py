@@ -25,7 +25,7 @@ def main() -> None:
     gc.set_threshold(100_000)  # imports and analyses make millions of objects and few cycles
     from carrycost.cli.root import root
 
-    for stream in (sys.stdout, sys.stderr):
+    for stream in filter(None, (sys.stdout, sys.stderr)):  # None: the caller closed it
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         root(prog_name="carrycost")

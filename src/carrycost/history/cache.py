@@ -47,10 +47,12 @@ def _prune(folder: str) -> None:
             os.unlink(file)
 
 
-def clear() -> None:
+def clear() -> str:
+    """Delete the cache. Return its folder if some of it is still there."""
     import shutil
 
-    shutil.rmtree(os.path.join(home(), _FOLDER), ignore_errors=True)
+    shutil.rmtree(folder := os.path.join(home(), _FOLDER), ignore_errors=True)
+    return folder if any(files for _, _, files in os.walk(folder)) else ""
 
 
 def _name(key: str) -> str:

@@ -175,7 +175,11 @@ def forget(
             with suppress(FileNotFoundError):
                 os.unlink(limits_file())
         prune()
-        cache.clear()
+        if left_over := cache.clear():
+            raise InputError(
+                f"{left_over} cannot be deleted, and may still name what was erased from the "
+                "store; delete that folder"
+            )
     named = [rows[number] for number in sorted(plan.named)]
     left = [path for path in store.damaged_copies() if path not in copies and os.path.getsize(path)]
     warnings = [f"{path} is damaged and may still hold it; delete that file" for path in left]

@@ -20,6 +20,7 @@ from carrycost.history.store.deleted_requests import aligned, entry_of_lost, los
 from carrycost.history.store.rows import Row, RowChange
 from carrycost.history.store.tombstones import forgotten_copies, without_requests
 
+_OUTSIDE = " + "  # in a stamp, between those of the files and `Agent.outside_marks`
 _SAVE_BYTES = 4 * 2**20  # saved while the workers read on; a run that is killed keeps this much
 
 
@@ -52,9 +53,14 @@ class StoreSync:
         rows = self._store.rows(_covered_by(found))
         current = {row.path: row for row in rows if not row.retired}
         is_usual = bool if _is_by_default(found) else _under(usual_roots())
+        marks = _outside_marks(found.files)
         for file in found.files:
             row = current.pop(file.path, None)
             stamp, reading = _stamp(file), self._reading(file.agent)
+            if file.path in marks:
+                stamp += _OUTSIDE + marks[file.path]
+            elif row and _of_files(row) == stamp:  # what it had looked up is gone, and stays known
+                stamp = row.stamp
             lasting = (row is not None and row.lasting) or is_usual(file.path)
             if row and (row.stamp, row.reading, row.lasting) == (stamp, reading, lasting):
                 self._live.append(row)
@@ -136,16 +142,28 @@ class StoreSync:
 
 def _lost(old: Row, new: Row) -> list[int]:
     """A better reader may find fewer requests in the same lines, and that is no loss."""
+    if _of_files(old) == _of_files(new):
+        return []
     if old.reading == new.reading or _size(new) < _size(old):
         return lost_sessions(old.entry, new.entry)
-    if old.stamp == new.stamp:
-        return []
     names = {outline.id for outline in new.entry.outlines}
     return [index for index, outline in enumerate(old.entry.outlines) if outline.id not in names]
 
 
 def _size(row: Row) -> int:
-    return sum(int(stamp.partition(":")[0]) for stamp in row.stamp.split())
+    return sum(int(stamp.partition(":")[0]) for stamp in _of_files(row).split())
+
+
+def _of_files(row: Row) -> str:
+    return row.stamp.partition(_OUTSIDE)[0]
+
+
+def _outside_marks(files: list[LogFile]) -> dict[str, str]:
+    logs: defaultdict[str, list[str]] = defaultdict(list)
+    for file in files:
+        logs[file.agent].append(file.path)
+    found = (agent_of(agent).outside_marks(own) for agent, own in logs.items())
+    return {log: mark for marks in found for log, mark in marks.items()}
 
 
 def _stamp(file: LogFile) -> str:

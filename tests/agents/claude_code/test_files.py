@@ -148,3 +148,10 @@ def test_every_listed_config_folder_is_searched_and_a_file_reached_twice_is_read
 
 def test_a_log_is_recognised_by_its_content_under_any_name():
     assert profile_bytes(session().text().encode(), "export.txt").totals.requests == 2
+
+
+def test_a_subagents_description_that_comes_later_is_noticed():
+    log = ClaudeLog().subagent().user().ask(write=1000).save(".")
+    assert [row.name for row in carrycost.usage(".", by="subagent").rows] == ["(unnamed)"]
+    log.with_suffix(".meta.json").write_text('{"agentType": "Explore"}')
+    assert [row.name for row in carrycost.usage(".", by="subagent").rows] == ["Explore"]

@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from decimal import Decimal
 
 import pytest
@@ -160,3 +162,29 @@ def test_its_home_can_be_moved_and_a_sessions_own_files_are_no_logs(home, monkey
     monkeypatch.setenv("COPILOT_HOME", str(home / "other" / ".copilot"))
     totals = carrycost.usage().totals
     assert (totals.requests, totals.complete) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE assistant_usage_events SET output_tokens = 77",
+        "DELETE FROM assistant_usage_events WHERE rowid = 2",
+        "DELETE FROM assistant_usage_events",
+    ],
+)
+def test_rows_that_come_or_change_without_their_log_are_noticed(home, change):
+    database = CopilotRows().user().step(1000).step(2000, 900).save(home).parents[2]
+    database /= "session-store.db"
+    whole = database.read_bytes()
+    with closing(sqlite3.connect(database)) as rows, rows:
+        rows.execute(change)
+    before = carrycost.usage().totals
+    database.write_bytes(whole)
+    assert before != carrycost.usage().totals == carrycost.usage(no_store=True).totals
+
+
+def test_usage_stays_known_when_the_database_is_deleted(home):
+    log = CopilotRows().user().step(1000).step(2000, 900).save(home)
+    before = carrycost.usage().totals
+    (log.parents[2] / "session-store.db").unlink()
+    assert (before.requests, carrycost.usage().totals) == (2, before)

@@ -163,7 +163,7 @@ def test_groups_sum_to_the_change(two_months):
 
 def test_applied_changes_that_bear_on_the_logs_are_among_what_was_new(two_months):
     def applied(title, day, project="", agent="claude-code", undone=None):
-        savings = dict.fromkeys(("saving", "saving_share", "monthly_saving"), 0)
+        savings = {"saving": Decimal(0), "saving_share": 0, "monthly_saving": Decimal(0)}
         named = {"lever": "effort", "title": title, "agent": agent, "project": project}
         return AppliedChange(
             **named, **savings, time=day, undone=undone, scope="user", files=[], baseline=Baseline()

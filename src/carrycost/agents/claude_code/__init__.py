@@ -96,6 +96,17 @@ def side_files(log: str) -> list[Path]:
     return found
 
 
+def description_of(log: str) -> str:
+    """Newer versions describe a subagent in a file beside its log. Other logs have none."""
+    is_subagent = log.rpartition(os.sep)[2].startswith("agent-")
+    return f"{log.rpartition('.')[0]}.meta.json" if is_subagent else ""
+
+
+def _outside_marks(logs: list[str]) -> dict[str, str]:
+    files = zip(logs, map(description_of, logs), strict=True)
+    return {log: "described" for log, file in files if file and os.access(file, os.R_OK)}
+
+
 def _messages(keys: Iterable[str]) -> list[str]:
     return [key.rpartition(":")[0] for key in keys]
 
@@ -137,6 +148,7 @@ AGENT = Agent(
     usual_places=usual_places,
     recognises=recognises,
     side_files=side_files,
+    outside_marks=_outside_marks,
     synonyms=synonyms,
     stems=_messages,
     reader="transcript",

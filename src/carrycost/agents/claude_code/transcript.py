@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from carrycost.agents.claude_code import NAME, blocks, side_files
+from carrycost.agents.claude_code import NAME, blocks, description_of, side_files
 from carrycost.agents.claude_code.attachments import attachment_items
 from carrycost.agents.claude_code.billing import (
     bill,
@@ -477,15 +477,15 @@ def read(path: Path, options: ReadOptions) -> Log:
         if options.totals_only:  # only the sizes of what entered can tell
             return read(path, options._replace(totals_only=False))
         take_cache_out_of_input(sessions[0], models)
-    if sessions and path.name.startswith("agent-") and (kind := _subagent_kind(path)):
+    if sessions and (file := description_of(str(path))) and (kind := _subagent_kind(file)):
         for request in sessions[0].requests:
             request.subagent = kind
     return Log(list(map(str, paths)), NAME, sessions, skips.all())
 
 
-def _subagent_kind(path: Path) -> str:
-    """Newer versions describe a subagent in a file beside its log."""
+def _subagent_kind(description: str) -> str:
     try:
-        return text(msgspec.json.decode(path.with_suffix(".meta.json").read_bytes()), "agentType")
+        with open(description, "rb") as file:
+            return text(msgspec.json.decode(file.read()), "agentType")
     except (OSError, ValueError, RecursionError):
         return ""

@@ -27,12 +27,19 @@ def _homes() -> list[Path]:
     return list(dict.fromkeys((default, folder("COPILOT_HOME", default))))
 
 
+def _outside_marks(logs: list[str]) -> dict[str, str]:
+    from carrycost.agents.copilot.billing import row_marks
+
+    return row_marks(logs)
+
+
 AGENT = Agent(
     NAME,
     "Copilot CLI",
     patterns=("*.jsonl",),
     usual_places=lambda: [home / "session-state" for home in _homes()],
     recognises=lambda path, head: b"session.start" in head and bool(_START.match(head)),
+    outside_marks=_outside_marks,
     reader="events",
     own_paths=r"session-state/[^/]+/events\.jsonl",
     skipped_folders="session-state/[^/]+/(?:files|checkpoints|research|rewind-[^/]+)",

@@ -2,8 +2,10 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import msgspec
 
@@ -29,34 +31,52 @@ class BilledCall(NamedTuple):
 
 
 def stored_calls(log: Path, session: str, skips: Skips) -> dict[str, deque[BilledCall]]:
-    """Return a session's rows in the database, oldest first, by subagent. Compactions are left out.
-
-    The database is no side file of the log: all sessions share it, so each request would have
-    them all read again. A session's rows change only when its log does.
-    """
+    """Return a session's rows in the database, oldest first, by subagent. Compactions are left out."""
     calls: dict[str, deque[BilledCall]] = defaultdict(deque)
-    path = log.parent.parent.parent / "session-store.db"
-    if not path.is_file():
-        return calls
-    with snapshot(path, skips) as database:
-        if not database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [_TABLE]).fetchone():
-            return calls
-        rows = database.execute(f"SELECT * FROM {_TABLE} WHERE session_id = ?", [session])
-        names = [column[0] for column in rows.description]
-        for values in rows:
-            row = dict(zip(names, values, strict=True))
-            fields = {field: row.get(column) for column, field in _COUNTS.items()}
-            try:
-                usage = msgspec.convert(fields, CopilotUsage).usage()
-            except msgspec.ValidationError:
-                skips.add(f"unexpected value in {path.name}", 0)
-                continue
-            if usage and row.get("initiator") != b"compaction":
-                time = milliseconds(column_text(row.get("created_at")))
-                key = f"copilot:{session}:{time}:{usage.prompt}"
-                call = BilledCall(key, time, column_text(row.get("model")), usage)
-                calls[column_text(row.get("agent_id"))].append(call)
+    path = _database_of(log)
+    for row in _rows(path, skips, "WHERE session_id = ?", session):
+        fields = {field: row.get(column) for column, field in _COUNTS.items()}
+        try:
+            usage = msgspec.convert(fields, CopilotUsage).usage()
+        except msgspec.ValidationError:
+            skips.add(f"unexpected value in {path.name}", 0)
+            continue
+        if usage and row.get("initiator") != b"compaction":
+            time = milliseconds(column_text(row.get("created_at")))
+            key = f"copilot:{session}:{time}:{usage.prompt}"
+            call = BilledCall(key, time, column_text(row.get("model")), usage)
+            calls[column_text(row.get("agent_id"))].append(call)
     return calls
+
+
+def row_marks(logs: list[str]) -> dict[str, str]:
+    """Return a checksum of the rows of each log's session, whose id is its folder's name.
+
+    The database is no side file: all sessions share it, so each request would have them all
+    read again.
+    """
+    checksums: dict[tuple[Path, str], int] = defaultdict(int)
+    places = {log: (_database_of(Path(log)), Path(log).parent.name) for log in logs}
+    for path in {path for path, _ in places.values()}:
+        with suppress(OSError):  # the reader tells of it
+            for row in _rows(path, Skips()):
+                place = path, column_text(row.get("session_id"))
+                checksums[place] = crc32(msgspec.msgpack.encode(row), checksums[place])
+    return {log: str(checksums[place]) for log, place in places.items() if place in checksums}
+
+
+def _database_of(log: Path) -> Path:
+    return log.parent.parent.parent / "session-store.db"
+
+
+def _rows(path: Path, skips: Skips, where: str = "", *values: str) -> Iterator[dict[str, object]]:
+    if not path.is_file():
+        return
+    with snapshot(path, skips) as database:
+        if database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [_TABLE]).fetchone():
+            rows = database.execute(f"SELECT * FROM {_TABLE} {where}", values)
+            names = [column[0] for column in rows.description]
+            yield from (dict(zip(names, row, strict=True)) for row in rows)
 
 
 def shares_of_run(
