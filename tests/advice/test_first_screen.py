@@ -7,7 +7,8 @@ import pytest
 import carrycost
 from carrycost.advice.advise import advise
 from carrycost.advice.first_screen import first_screen
-from carrycost.advice.replay import batch, digests
+from carrycost.advice.replay import batch
+from carrycost.attribution.digests import trial
 from carrycost.display.figures import money
 from tests.advice.test_advise import early_table, everything, history, lean, pauses
 from tests.support.cached_log import CachedLog
@@ -112,6 +113,6 @@ def test_stored_replay_is_redone_when_another_session_warmed_its_prefix(saved, m
 def test_repeat_does_not_try_the_digest_again(saved, monkeypatch):
     logs = saved(*history(early_table))
     first = carrycost.whatif(logs, digest="bulk", workers=1).saving
-    monkeypatch.setattr(digests, "try_digests", None)
+    monkeypatch.setattr(trial, "_measured", None)
 
     assert carrycost.whatif(logs, digest="bulk", workers=1).saving == first > 0

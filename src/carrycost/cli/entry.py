@@ -25,7 +25,10 @@ def main() -> None:
     gc.set_threshold(100_000)  # imports and analyses make millions of objects and few cycles
     from carrycost.cli.root import root
 
-    for stream in filter(None, (sys.stdout, sys.stderr)):  # None: the caller closed it
+    if None in (sys.stdout, sys.stderr):  # the caller closed it
+        nowhere = open(os.devnull, "w")  # noqa: SIM115
+        sys.stdout, sys.stderr = sys.stdout or nowhere, sys.stderr or nowhere
+    for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         root(prog_name="carrycost")

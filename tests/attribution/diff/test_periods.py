@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 import carrycost
-from carrycost.advice.journal import AppliedChange, Baseline, save
+from carrycost.advice.journal import AppliedChange, Baseline, FileEdit, save
 from tests.support.claude_log import ClaudeLog
 
 
@@ -166,7 +166,13 @@ def test_applied_changes_that_bear_on_the_logs_are_among_what_was_new(two_months
         savings = {"saving": Decimal(0), "saving_share": 0, "monthly_saving": Decimal(0)}
         named = {"lever": "effort", "title": title, "agent": agent, "project": project}
         return AppliedChange(
-            **named, **savings, time=day, undone=undone, scope="user", files=[], baseline=Baseline()
+            **named,
+            **savings,
+            time=day,
+            undone=undone,
+            scope="user",
+            files=[FileEdit(path="settings.json")],
+            baseline=Baseline(),
         )
 
     january, february = (int(datetime(2026, n, 1, tzinfo=UTC).timestamp()) * 1000 for n in (1, 2))

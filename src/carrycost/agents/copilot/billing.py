@@ -31,7 +31,7 @@ class BilledCall(NamedTuple):
 
 
 def stored_calls(log: Path, session: str, skips: Skips) -> dict[str, deque[BilledCall]]:
-    """Return a session's rows in the database, oldest first, by subagent. Compactions are left out."""
+    """Return a session's rows in the database, oldest first, by subagent, less compactions."""
     calls: dict[str, deque[BilledCall]] = defaultdict(deque)
     path = _database_of(log)
     for row in _rows(path, skips, "WHERE session_id = ?", session):
