@@ -477,7 +477,7 @@ def read(path: Path, options: ReadOptions) -> Log:
         if options.totals_only:  # only the sizes of what entered can tell
             return read(path, options._replace(totals_only=False))
         take_cache_out_of_input(sessions[0], models)
-    if sessions and (file := description_of(str(path))) and (kind := _subagent_kind(file)):
+    if sessions and (about := description_of(str(path))) and (kind := _subagent_kind(about)):
         for request in sessions[0].requests:
             request.subagent = kind
     return Log(list(map(str, paths)), NAME, sessions, skips.all())
