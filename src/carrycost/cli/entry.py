@@ -22,7 +22,7 @@ def main() -> None:
             sys.exit(run_statusline(arguments[1:]))
     import gc
 
-    gc.set_threshold(100_000)  # imports and analyses make millions of objects and few cycles
+    gc.set_threshold(500_000)  # imports and analyses make millions of objects and few cycles
     from carrycost.cli.root import root
 
     if None in (sys.stdout, sys.stderr):  # the caller closed it

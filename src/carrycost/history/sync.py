@@ -40,12 +40,16 @@ class StoreSync:
 
     def known(self) -> dict[str, tuple[str, str]]:
         """Return the stamp and the agent of the files that need no recognising while unchanged."""
+
+        @cache
+        def is_current(agent: str, reading: str) -> bool:
+            is_known = agent in AGENTS and not agent_of(agent).needs_mapping
+            return is_known and reading == self._reading(agent)
+
         return {
             path: (stamp.partition(" ")[0], agent)
             for path, agent, stamp, reading in self._store.recognised()
-            if agent in AGENTS
-            and not agent_of(agent).needs_mapping
-            and reading == self._reading(agent)
+            if is_current(agent, reading)
         }
 
     def files_to_read(self, found: Discovery, agent: str | None) -> list[LogFile]:

@@ -28,8 +28,8 @@ _MAX_REST_SECONDS = 1  # after a look it rests as long again, to leave the machi
 
 
 def log_options(agent: str, prices: PathName | None) -> LogOptions:
-    """Return how to read the logs of a trial's runs, which stay out of the store."""
-    return LogOptions(agent=agent, project=TRIAL_FOLDER, prices=prices, no_store=True, workers=1)
+    """Return how to read the logs of a trial's runs."""
+    return LogOptions(agent=agent, project=TRIAL_FOLDER, prices=prices, workers=1)
 
 
 class RunMeter:
@@ -39,6 +39,7 @@ class RunMeter:
         self.last_request = dollars(0)  # its cost, as a guess at that of the next
         self.unpriced: list[str] = []
         self._run, self._agent, self._options = run, agent, log_options(agent, prices)
+        self._options["no_store"] = True  # the logs grow, and are read many times a minute
         self._sizes: object = None
         self._due = 0.0
 

@@ -59,8 +59,9 @@ class Runner:
 
     def run(self) -> None:
         """Return or raise only when every process of every run has ended."""
-        import_module("genai_prices.data")  # or the first look at a run's cost would be late
         self._waiting.extend(self._trial.waiting())
+        if self._waiting:
+            import_module("genai_prices.data")  # or the first look at a run's cost would be late
         with ThreadPoolExecutor(self._options.parallel) as pool:
             try:
                 busy = {pool.submit(self._work) for _ in range(self._options.parallel)}
