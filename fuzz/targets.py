@@ -15,6 +15,7 @@ from typing import NamedTuple
 from carrycost.agents.reader import ReadOptions
 from carrycost.agents.registry import AGENTS
 from carrycost.agents.signature import call_signature
+from carrycost.agents.value_limit import has_too_many, thinned
 from carrycost.attribution.sizing import size_session
 from carrycost.budget import FetchTool
 from carrycost.content.shape import judge
@@ -78,12 +79,21 @@ def logs(files, mapping=MAPPING):
         _commands(files, ["--no-store", *["--mapping", mapping] * bool(mapping)], chance)
 
 
+def overfull(files):
+    """A small limit stands for the real one, which no case reaches."""
+    for line in text_of(files).encode("utf-8", "replace").splitlines():
+        if has_too_many(line, 12) and (kept := thinned(line, 12)):
+            assert not has_too_many(kept, 12), "a thinned line is still too full"
+
+
 def _commands(files, flags, chance):
     if printed := command("profile", ".", "--json", *flags):
         profile = json.loads(printed)
         costs = [Decimal(source["cost"] or 0) for source in profile["sources"]]
         assert sum(costs) == Decimal(profile["totals"]["cost"] or 0), "sources miss the total"
         assert all(source["tokens"] >= 0 for source in profile["sources"]), "a negative size"
+        totals = json.loads(command("usage", ".", "--json", *flags))["totals"]
+        assert totals == profile["totals"], "totals alone differ from the whole reading's"
     file = chance.choice([name for name in files if not name.endswith(".schema")])
     words = [word.format(file=file) for word in chance.choice(_AFTER_PROFILE).split()]
     command(*words, *flags, *either_format(files))
@@ -213,6 +223,7 @@ def _mappings():
 
 TARGETS = {
     **{agent: Target(partial(seeds.logs, agent), logs) for agent in AGENTS},
+    "overfull": Target(partial(seeds.written, "*.jsonl"), overfull),
     "mapped": Target(_mapped, logs),
     "mapping": Target(_mappings, partial(logs, mapping="mapping.toml")),
     "signature": Target(seeds.commands, signature),
