@@ -17,11 +17,13 @@ from benchmarks.history import build_history
 from benchmarks.measure import CARRYCOST, Figure, Run, at_most, scratch_environment, timed
 from carrycost.advice.profile import profile
 from carrycost.history.export import export
+from carrycost.history.exports import checksum, schema
 from carrycost.history.totals import Totals
 
 PEOPLE = 50
 REQUESTS = 10_000_000
 _FILES_EACH = 17
+_METADATA = f"{{carrycost_export: '{schema.VERSION}', {checksum.KEY}: '{checksum.BLANK}'}}"
 _COUNTS = ("requests", "uncached_input", "cache_write", "cache_read", "output")
 
 
@@ -42,6 +44,7 @@ def build_team(scratch: Path, people: int) -> tuple[Path, Totals, int]:
     for person in range(people):
         (folder := team / f"{person:02}").mkdir(parents=True)
         for file in range(person * _FILES_EACH, (person + 1) * _FILES_EACH + 1):
+            path = folder / f"{file}.parquet"
             salt = f"'-{file % (PEOPLE * _FILES_EACH)}-' || copy"
             db.execute(f"""
                 COPY (
@@ -49,8 +52,9 @@ def build_team(scratch: Path, people: int) -> tuple[Path, Totals, int]:
                         'person {person:02}' AS person, session || {salt} AS session,
                         md5(request_id || {salt})::UUID AS request_id)
                     FROM seed
-                ) TO '{folder}/{file}.parquet' (KV_METADATA {{carrycost_export: '1'}})
+                ) TO '{path}' (KV_METADATA {_METADATA})
             """)
+            path.write_bytes(checksum.sealed(path.read_bytes()))
     return team, one, per_file * _FILES_EACH
 
 
