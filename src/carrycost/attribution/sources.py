@@ -11,7 +11,7 @@ from carrycost.attribution.carry import Carry, carry
 from carrycost.attribution.layout import Layout
 from carrycost.attribution.sizing import UNJOINED, size_session
 from carrycost.history.bill import Bill, has_placeholder_output
-from carrycost.history.projects import project_name
+from carrycost.history.projects import project_of
 from carrycost.history.totals import Meter
 from carrycost.model.grouping import By, Facet
 from carrycost.model.session import Item, Kind, Request, Role
@@ -291,7 +291,7 @@ def facet_value(facet: str, bill: Bill, request: Request, model: str) -> str:
         case "session":
             return bill.session.id
         case "project":
-            return project_name(bill.session.project, bill.session.repository)
+            return project_of(bill.session)
         case "folder":
             return bill.session.project
         case "subagent":

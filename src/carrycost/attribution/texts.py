@@ -35,11 +35,11 @@ def load_texts(
     sessions: Iterable[str] = (),
     is_complete: Callable[[], bool] = lambda: False,
 ) -> list[Text] | None:
-    """Return the wanted items of one log (`Bill.paths[0]`), or None if it cannot be read.
+    """Return the wanted items of one log (`Bill.paths[0]`), or None if it has no text at hand.
 
     Naming their `sessions` spares the rest of a database. Reading ends once `is_complete`.
     """
-    if path.startswith(EXPORTED):
+    if path.startswith(EXPORTED) or not agent_of(agent).logs_text:
         return None
     texts: list[Text] = []
 

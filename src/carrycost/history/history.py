@@ -171,10 +171,10 @@ class History:
         With `cache`, a batch's result is kept on disk until anything that went into it changes.
         That is only for a pure analysis, whose result holds no text from a log.
         """
-        if cache and self.kept:
-            return self.kept.map(analysis, cache)
-        reckon = partial(_reckon, analysis, self.selection, self.prices)
         key = cache if isinstance(cache, CacheKey) else CacheKey(analysis)
+        if cache and self.kept:
+            return self.kept.map(analysis, key)
+        reckon = partial(_reckon, analysis, self.selection, self.prices)
         if cache and self.store and self._exports and not key.reads_text:
             from carrycost.history.exports.kept import map_kept
 

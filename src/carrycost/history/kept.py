@@ -103,9 +103,8 @@ class KeptResults:
             self._pieces[batch.key] = list(map(self._keyed, pieces_of(batch.logs)))
         return self._pieces[batch.key]
 
-    def map(self, analysis: Analysis[R], cache: bool | CacheKey) -> Iterator[R]:
+    def map(self, analysis: Analysis[R], asked: CacheKey) -> Iterator[R]:
         """Results that have a `merge` method may come back merged."""
-        asked = cache if isinstance(cache, CacheKey) else CacheKey(analysis)
         question = asked.question
         summary_file = self.file("summaries", (question, self.days), _Summary)
         each_file = self.file("results", (question, self.selection.has_dates), dict[bytes, bytes])

@@ -4,8 +4,13 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from carrycost.files.git import repository_root
+
+if TYPE_CHECKING:
+    from carrycost.history.entry import Outline
+    from carrycost.model.session import Session
 
 # shop/.worktrees/x, shop/.claude/worktrees/x, shop-worktrees/x and shop.git/worktrees/x
 _WORKTREE = re.compile(r"(?:/\.(?:\w+/)?|\.git/|[-.])worktrees/")
@@ -21,6 +26,10 @@ def project_name(folder: str, repository: str = "") -> str:
         return repository or folder
     shared = _SHARED_WORKTREES.search(path)
     return _last_name(shared[1] if shared else _WORKTREE.split(path)[0]) or folder
+
+
+def project_of(session: "Session | Outline") -> str:
+    return project_name(session.project, session.repository)
 
 
 def find_repository(folder: str, logged_remote: str) -> str:

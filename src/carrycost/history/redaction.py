@@ -9,7 +9,7 @@ from msgspec import structs
 
 from carrycost.agents.registry import built_in_tools
 from carrycost.agents.signature import clean_signature, mcp_server
-from carrycost.history.projects import project_name
+from carrycost.history.projects import project_of
 from carrycost.model.session import Item, Kind, Request, Session
 from carrycost.model.usage import Pass
 from carrycost.pricing.book import PriceBook
@@ -41,7 +41,7 @@ class Pseudonyms:
             session,
             id=self._hash(session.id),
             project=self.name("project", session.project),
-            repository=self.name("project", project_name(session.project, session.repository)),
+            repository=self.name("project", project_of(session)),
             pull_request=self.name("pr", session.pull_request),
             requests=list(map(self._request, session.requests)),
             items=list(map(self._item, session.items)),

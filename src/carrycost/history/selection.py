@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from carrycost.history.entry import Outline
-from carrycost.history.projects import project_name
+from carrycost.history.projects import project_of
 from carrycost.model.session import Session
 
 TRIAL_FOLDER = "carrycost-trial-"  # begins the name of the temporary folder of each run of a trial
@@ -50,13 +50,10 @@ class Selection(NamedTuple):
         return (
             session.id.startswith(self.session)
             and (self.trials or TRIAL_FOLDER not in session.project)
-            and (not self.repository or self._is_of_repository(session))
+            and (not self.repository or project_of(session) == self.repository)
             and self.person.casefold() in ("", person.casefold())
             and (self.has_project(session.project) or self._has_repository(session.repository))
         )
-
-    def _is_of_repository(self, session: Session | Outline) -> bool:
-        return project_name(session.project, session.repository) == self.repository
 
     def _has_repository(self, name: str) -> bool:
         return not self.project_folder and self.project.lower() in name

@@ -88,7 +88,7 @@ class Meter:
             return
         self._usages.append(usage)
         if usage is request.usage:
-            self.requests += usage.calls if usage.itemized else 1
+            self.requests += usage.calls
             if has_placeholder_output(request, bill.session.items):
                 self.placeholders += 1
                 self.missing += _unlogged_output(bill, request, usage)

@@ -18,7 +18,7 @@ from carrycost.attribution.trace import Trace, trace_of
 from carrycost.content.since_until import moment
 from carrycost.history.bill import Bill
 from carrycost.history.history import History
-from carrycost.history.projects import project_name
+from carrycost.history.projects import project_of
 from carrycost.history.totals import Meter, Totals
 from carrycost.model.money import dollars
 
@@ -101,7 +101,7 @@ def _thread(bill: Bill, zone: tzinfo | None) -> ThreadChart:
     step = -(-len(sizes) // _MAX_STEPS)
     return ThreadChart(
         session.id,
-        project_name(session.project, session.repository),
+        project_of(session),
         moment(session.requests[main.paying[0]].time, zone),
         meter.totals(),
         len(sizes),

@@ -186,7 +186,8 @@ def _without_teammates(steps: list[ChangeStep], history: History) -> Iterator[st
     agents = {
         one.row.agent for one in steps if one.candidate.lever.lever_class is LeverClass.UNUSED
     }
-    if any(len(facts_of(history).agents[agent].people) <= 1 for agent in agents):
+    facts = facts_of(history).agents if agents else {}
+    if any(len(facts[agent].people) <= 1 for agent in agents):
         yield (
             "These are one person's logs, and a teammate may use what this removes. Name the "
             "team's exports too, or use --scope local."

@@ -19,8 +19,8 @@ from carrycost.attribution.trace import ttl_name
 from carrycost.history.bill import Bill
 from carrycost.history.history import History
 from carrycost.history.kept import CacheKey
-from carrycost.history.projects import project_name
-from carrycost.model.session import Kind, Role, Session
+from carrycost.history.projects import project_of
+from carrycost.model.session import Kind, Role
 from carrycost.model.usage import Usage
 
 THREAD_ROLES = (Role.MAIN, Role.SUBAGENT)
@@ -46,10 +46,6 @@ class ThreadSpan(NamedTuple):
     in_subagent: bool
     first: int  # requests
     last: int
-
-
-def project_of(session: Session) -> str:
-    return project_name(session.project, session.repository)
 
 
 def threads_of(recording: Recording) -> Iterator[ThreadSpan]:

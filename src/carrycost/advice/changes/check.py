@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from carrycost.advice.changes.baseline import project_of
 from carrycost.advice.changes.edit import is_in_its_file
 from carrycost.advice.changes.result import ChangeCheck, PersonCheck
 from carrycost.advice.changes.reversal import Reversal, Signs, without
@@ -19,6 +18,7 @@ from carrycost.content.since_until import moment
 from carrycost.history.bill import Bill
 from carrycost.history.history import History
 from carrycost.history.kept import CacheKey
+from carrycost.history.projects import project_of
 from carrycost.history.selection import Selection
 from carrycost.history.store.results import look_up
 from carrycost.model.money import dollars

@@ -11,13 +11,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from carrycost.advice.changes.baseline import (
-    THREAD_ROLES,
-    items_in,
-    project_of,
-    thinking_in,
-    threads_of,
-)
+from carrycost.advice.changes.baseline import THREAD_ROLES, items_in, thinking_in, threads_of
 from carrycost.advice.journal import Baseline, Shrinkage
 from carrycost.advice.levers.compact_at import CompactAt
 from carrycost.advice.replay.effect import Effect, NewSize
@@ -27,6 +21,7 @@ from carrycost.agents.signature import mcp_server
 from carrycost.attribution.sources import source_id, source_key
 from carrycost.attribution.trace import slots_between, ttl_name
 from carrycost.history.bill import Bill
+from carrycost.history.projects import project_of
 from carrycost.model.session import Item, Kind, Role
 from carrycost.model.usage import Usage
 

@@ -34,7 +34,7 @@ def try_digests(chosen: Sequence[PricedItem], history: History) -> list[DigestTr
     file = history.store and ResultFile("digests", digest_settings(), code_stamp().encode(), _Sizes)
     sizes, keys = (file and file.load()) or {}, list(map(_key, chosen))
     untried = [one for key, one in zip(keys, chosen, strict=True) if key not in sizes]
-    if new := dict(_measured(untried, history.read_options)) if untried else None:
+    if untried and (new := dict(_measured(untried, history.read_options))):
         sizes |= new
         if file:
             wanted = (*list(sizes)[-_SPARE_TRIALS:], *keys)
