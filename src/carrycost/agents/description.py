@@ -78,6 +78,7 @@ class Agent(NamedTuple):
     # For copies of one request under different keys: the key that stands for each of the others.
     synonyms: Callable[[Sequence[RequestKeys]], dict[str, str]] = lambda sessions: {}
     # Of each key, a part that its synonyms share. `synonyms` sees the sessions where one repeats.
+    # The store keeps their hashes, so a change here needs a migration.
     stems: Callable[[list[str]], list[str]] = lambda keys: keys
 
     # Its settings and rule files.

@@ -9,7 +9,7 @@ from zlib import crc32
 
 from msgspec import Struct
 
-from carrycost.history.entry import Entry, Owned, digest_of, take_usage, time_of_mark
+from carrycost.history.entry import Entry, Owned, digest_of, take_usage
 from carrycost.history.ownership import settle
 from carrycost.history.selection import Selection
 from carrycost.model.session import Request
@@ -32,7 +32,6 @@ class OwnedLog(Struct, gc=False):
     copies: dict[int, list[int]] = {}  # by session
     largest: dict[tuple[int, int], LargestCopy] = {}  # by (session, request)
     place: int = 0  # on the time line that the groups divide
-    period: tuple[int, ...] = ()  # its least and greatest mark, once `period_of` has looked
 
 
 class Batch(NamedTuple):
@@ -72,7 +71,7 @@ def pieces_of(group: list[OwnedLog]) -> Iterator[list[OwnedLog]]:
 
 def _may_pay(owned: OwnedLog, selection: Selection) -> bool:
     for index, outline in enumerate(owned.entry.outlines):
-        if len(outline.keys) > len(owned.copies.get(index, ())) and selection.may_pay(outline):
+        if outline.count > len(owned.copies.get(index, ())) and selection.may_pay(outline):
             return True
     return False
 
@@ -101,12 +100,8 @@ def _place(entry: Entry) -> int:
 
 def period_of(group: list[OwnedLog]) -> tuple[int, int]:
     """Return the times of the first and the last request. The first is 0 if one has no time."""
-    for owned in group:
-        if not owned.period:
-            marks = [outline.marks for outline in owned.entry.outlines if outline.marks]
-            owned.period = min(map(min, marks)), max(map(max, marks))
-    ends = [mark for owned in group for mark in owned.period]
-    return time_of_mark(min(ends)), time_of_mark(max(ends))
+    outlines = [one for owned in group for one in owned.entry.outlines if one.packed_stems]
+    return min([one.first for one in outlines]), max([one.last for one in outlines])
 
 
 def fingerprint(group: list[OwnedLog]) -> bytes:

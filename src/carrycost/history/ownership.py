@@ -1,12 +1,14 @@
 """Which session pays for a request that several logs hold."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
 from carrycost.agents.registry import agent_of
-from carrycost.history.entry import Entry, Outline
+from carrycost.history.entry import Entry
+from carrycost.history.outline import Outline
 
 
 class Address(NamedTuple):
@@ -32,7 +34,7 @@ def settle(entries: Sequence[Entry], *, by_end: bool = False) -> Ownership:
     sharing = _sharing_sessions(entries)
     outlines = [entries[at].outlines[index] for at, index in sharing]
     same = _synonyms([entries[at].agent for at, _ in sharing], outlines)
-    repeated = _repeated([outline.keys for outline in outlines]).union(same, same.values())
+    repeated = _repeated(outlines).union(same, same.values())
     inherited_copies = [
         Address(at, index, request)
         for at, entry in enumerate(entries)
@@ -74,26 +76,24 @@ def settle(entries: Sequence[Entry], *, by_end: bool = False) -> Ownership:
 
 def _sharing_sessions(entries: Sequence[Entry]) -> list[tuple[int, int]]:
     """Return the entry and index of each session that may share a request. Most share none."""
-    stems_of = {name: agent_of(name).stems for name in {entry.agent for entry in entries}}
     stems = {
-        (at, index): stems_of[entry.agent](outline.keys)
+        (at, index): outline.stems()
         for at, entry in enumerate(entries)
         for index, outline in enumerate(entry.outlines)
     }
-    repeated = _repeated(stems.values())
-    return [place for place, own in stems.items() if not repeated.isdisjoint(own)]
+    seen: set[int] = set()
+    shared: set[int] = set()  # all stems of the sessions that repeat one
+    for own in stems.values():
+        before = len(seen)
+        seen.update(own)
+        if len(seen) < before + len(own):
+            shared.update(own)
+    return [place for place, own in stems.items() if not shared.isdisjoint(own)]
 
 
-def _repeated(lists: Iterable[list[str]]) -> set[str]:
-    seen: set[str] = set()
-    repeated: set[str] = set()
-    for names in lists:
-        before, again = len(seen), seen.intersection(names)
-        seen.update(names)
-        repeated |= again
-        if len(seen) - before + len(again) < len(names):
-            repeated.update(name for name, count in Counter(names).items() if count > 1)
-    return repeated
+def _repeated(outlines: list[Outline]) -> set[str]:
+    counts = Counter(chain.from_iterable(outline.keys for outline in outlines))
+    return {key for key, count in counts.items() if count > 1}
 
 
 def _synonyms(agents: list[str], outlines: list[Outline]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from carrycost.files.git import repository_root
 
 if TYPE_CHECKING:
-    from carrycost.history.entry import Outline
+    from carrycost.history.outline import Outline
     from carrycost.model.session import Session
 
 # shop/.worktrees/x, shop/.claude/worktrees/x, shop-worktrees/x and shop.git/worktrees/x

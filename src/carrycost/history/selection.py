@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from carrycost.history.entry import Outline
+from carrycost.history.outline import Outline
 from carrycost.history.projects import project_of
 from carrycost.model.session import Session
 
@@ -26,7 +26,7 @@ class Selection(NamedTuple):
     def may_pay(self, outline: Outline) -> bool:
         if not self._has_session(outline):
             return False
-        return not self.has_dates or any(map(self._period().__contains__, outline.times()))
+        return not self.has_dates or outline.has_time_in(self._period())
 
     def paying(self, session: Session, copies: frozenset[int]) -> list[int]:
         if not self._has_session(session):

@@ -30,6 +30,7 @@ class StoreSync:
     def __init__(self, store: Store, options: ReadOptions) -> None:
         self._store = store
         self._reading = cache(lambda agent: _reading(agent, options))
+        self._rows = store.rows()
         self._live: list[Row] = []
         self._deleted = _DeletedLogs()
         self._tombstones = cache(store.tombstones)
@@ -47,14 +48,14 @@ class StoreSync:
             return is_known and reading == self._reading(agent)
 
         return {
-            path: (stamp.partition(" ")[0], agent)
-            for path, agent, stamp, reading in self._store.recognised()
-            if is_current(agent, reading)
+            row.path: (row.stamp.partition(" ")[0], row.agent)
+            for row in self._rows
+            if not row.retired and is_current(row.agent, row.reading)
         }
 
     def files_to_read(self, found: Discovery, agent: str | None) -> list[LogFile]:
         """Return the files that have to be read."""
-        rows = self._store.rows(_covered_by(found))
+        rows = list(filter(_covered_by(found), self._rows))
         current = {row.path: row for row in rows if not row.retired}
         is_usual = bool if _is_by_default(found) else _under(usual_roots())
         marks = _outside_marks(found.files)
@@ -109,11 +110,11 @@ class StoreSync:
                 self._deleted.keep(row)
         if self._has_new_temporary:
             seen = {row.path for row in self._live}
-            vanished = {
-                p for p in self._store.temporary_paths() if p not in seen and not os.path.exists(p)
-            }
-            rows = self._store.rows(lambda path, *_: path in vanished) if vanished else []
-            self._changes += [RowChange([row], []) for row in rows if not row.lasting]
+            self._changes += [
+                RowChange([row], [])
+                for row in self._rows
+                if not (row.lasting or row.path in seen or os.path.exists(row.path))
+            ]
         self._save()
         return [row.entry for row in (*self._live, *self._deleted.rows.values())]
 
@@ -227,19 +228,20 @@ def may_have_history(found: Discovery) -> bool:
     return any(map(_under(usual), found.roots)) or any(map(_under(found.roots), usual))
 
 
-def _covered_by(found: Discovery) -> Callable[[str, str, bool], bool]:
-    """Return a test of a row's path, agent and `lasting`."""
+def _covered_by(found: Discovery) -> Callable[[Row], bool]:
     is_searched = _under(found.roots)
     if _is_by_default(found):
-        return lambda path, _, lasting: lasting or is_searched(path)
+        return lambda row: row.lasting or is_searched(row.path)
 
     @cache
     def places(agent: str) -> list[tuple[str, str]]:
         usual = map(Path, agent_of(agent).usual_places())
         return [(place.name, os.path.realpath(place)) for place in usual if place.exists()]
 
-    def is_covered(path: str, agent: str, lasting: bool) -> bool:
-        return is_searched(path) or (lasting and any(map(is_searched, _moved(path, places(agent)))))
+    def is_covered(row: Row) -> bool:
+        if is_searched(row.path):
+            return True
+        return row.lasting and any(map(is_searched, _moved(row.path, places(row.agent))))
 
     return is_covered
 

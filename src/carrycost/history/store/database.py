@@ -81,18 +81,10 @@ class Store:
         with self._reading() as db:
             return None if db is None else tables.version(db)
 
-    def recognised(self) -> list[tuple[str, str, str, str]]:
-        """Return the path, agent, stamp and reading of each file that was read."""
+    def rows(self) -> list[Row]:
+        """Return every row. Their entries are not yet filled."""
         with self._reading() as db:
-            query = "SELECT path, agent, stamp, reading FROM logs WHERE NOT retired"
-            found = db.execute(query).fetchall() if db else []
-        return [row for row in found if type(row[2]) is str]  # `rows` reports any damage
-
-    def rows(self, wanted: Callable[[str, str, bool], bool] = lambda *_: True) -> list[Row]:
-        """Return the rows wanted by path, agent and `lasting`. Their entries are not yet filled."""
-        with self._reading() as db:
-            stored = map(verified, db.execute("SELECT * FROM logs")) if db else ()
-            return [row_of(one) for one in stored if wanted(one[1], one[2], one[5] == 1)]
+            return list(map(row_of, map(verified, db.execute("SELECT * FROM logs")))) if db else []
 
     def temporary_paths(self) -> list[str]:
         """Return the paths that are only kept while their files exist."""

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from carrycost.history.entry import Entry, Outline, entry_of, prompt_of_mark, time_of_mark
+from carrycost.history.entry import Entry, entry_of
+from carrycost.history.outline import Outline, prompt_of_mark, time_of_mark
 from carrycost.model.session import SUM_OF_DELETED
 from carrycost.model.usage import HOUR
 

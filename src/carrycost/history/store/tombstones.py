@@ -8,7 +8,8 @@ from hashlib import blake2b
 
 from msgspec import structs
 
-from carrycost.history.entry import Entry, Outline, entry_of
+from carrycost.history.entry import Entry, entry_of
+from carrycost.history.outline import Outline
 from carrycost.history.without_requests import without
 
 Tombstones = Mapping[int, int]
