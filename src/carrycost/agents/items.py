@@ -1,6 +1,5 @@
 """Turn the text that a model saw into text-free items. Every reader does it through this."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from zlib import crc32
@@ -11,6 +10,7 @@ from carrycost.agents.reader import Call, ReadOptions
 from carrycost.agents.signature import call_signature, server_tools
 from carrycost.content.estimate import estimate_tokens
 from carrycost.content.image import image_tokens
+from carrycost.content.patterns import pattern
 from carrycost.content.shape import bulk_shape
 from carrycost.content.weight import FRAMING, weigh
 from carrycost.model.session import Item, Kind
@@ -19,8 +19,8 @@ _encode = msgspec.json.Encoder().encode
 _TOOL_CALL, _TOOL_RESULT = Kind.TOOL_CALL, Kind.TOOL_RESULT
 _MAY_BE_BULK = (Kind.USER, Kind.TOOL_RESULT)
 _SKILL_TOOLS = ("skill", "activate_skill")  # elsewhere, an argument called name may be a person's
-_RESOURCE_TOOL = re.compile(r"(?:List|Read)McpResource|(?:list|read)_mcp_resource")
-_RESOURCE_MENTION = re.compile(r"@([\w.:-]{1,80}):[a-z][\w+.-]{0,30}:/")  # @server:uri
+_RESOURCE_TOOL = pattern(r"(?:List|Read)McpResource|(?:list|read)_mcp_resource")
+_RESOURCE_MENTION = pattern(r"@([\w.:-]{1,80}):[a-z][\w+.-]{0,30}:/")  # @server:uri
 _NO_CALL = Item(Kind.TOOL_CALL, 0, 0, 0, "unknown tool")
 
 

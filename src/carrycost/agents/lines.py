@@ -9,6 +9,7 @@ from typing import BinaryIO, TypeVar
 import msgspec
 
 from carrycost.agents.value_limit import MAX_VALUES, has_too_many, thinned
+from carrycost.content.patterns import pattern
 from carrycost.model.session import Skip
 
 MAX_LINE_BYTES = 64 * 2**20  # twice the largest request that a provider accepts
@@ -18,7 +19,7 @@ _BUFFER_BYTES = 2**18
 _FAULTS = (msgspec.DecodeError, UnicodeError, RecursionError)
 _LINES_KEPT = 5
 _MAX_REASONS = 50
-_SURROGATES = re.compile(
+_SURROGATES = pattern(
     r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE | re.ASCII
 )
 

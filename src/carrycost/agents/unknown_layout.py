@@ -4,19 +4,20 @@ import re
 from itertools import islice
 
 from carrycost.agents.registry import agent_of, all_agents
+from carrycost.content.patterns import pattern
 from carrycost.model.session import Log, Skip
 
 REASON = "an agent's log in a layout that this release cannot read, so its cost is left out"
 _LOOKED_AT = 2**20
 
-_COUNT = re.compile(rb'(?:[tT]okens(?:In|Out)?|"input|"output|"prompt)\\?"\s*:\s*[1-9]')
+_COUNT = pattern(rb'(?:[tT]okens(?:In|Out)?|"input|"output|"prompt)\\?"\s*:\s*[1-9]')
 # Stricter, since a tool's arguments may hold a limit such as `max_output_tokens`.
-_BILLED = re.compile(
+_BILLED = pattern(
     rb'"(?:(?:input|output|prompt|total)(?:_?[tT]okens|TokenCount)?|tokensIn)\\?"\s*:\s*[1-9]'
 )
 # Claude Code's running totals also hold the requests of its subagents, which have their own logs.
-_TOTALS = re.compile(rb'^\{"type": ?"cost-state".*', re.MULTILINE)
-_JSON = re.compile(rb"(?:\xef\xbb\xbf)?[\s\0]*(?:[\[{]|$)")
+_TOTALS = pattern(rb'^\{"type": ?"cost-state".*', re.MULTILINE)
+_JSON = pattern(rb"(?:\xef\xbb\xbf)?[\s\0]*(?:[\[{]|$)")
 
 
 def is_unread_log(path: str, *, in_agents_place: bool) -> bool:

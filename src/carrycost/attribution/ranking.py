@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
@@ -101,21 +101,53 @@ def parts(tally: Tally) -> list[BillPart]:
     ]
 
 
+class Group(NamedTuple):
+    """What one row adds up. Only the rows that are shown need to become a Source."""
+
+    id: str
+    values: tuple[SourceKey | str, ...]  # one for each grouping
+    amount: Amount
+
+    @property
+    def units(self) -> int:
+        """Its cost in money units; 0 if that is not known."""
+        return self.amount.cost if _has_cost(self.amount) else 0
+
+
 def rank(tally: Tally, by: By | Sequence[By], sort: Sort, *, bulk: bool = False) -> list[Source]:
     """Return the groups, largest first. Unpriced ones follow, by amplified tokens."""
     chosen: tuple[By, ...] = groupings(by, get_args(By))
-    facets = facets_of(chosen)
-    groups: dict[tuple[SourceKey | str, ...], Amount] = {}
-    for (*fields, value), amount in tally.amounts.items():
-        key = SourceKey._make(fields)
-        if key.shape or not bulk:
-            values = dict[str, str](zip(facets, value.split(BETWEEN_FACETS), strict=False))
-            group = tuple([_group(one, key, values.get(one, "")) for one in chosen])
-            groups.setdefault(group, Amount()).merge(amount)
-    sources = [_source(chosen, group, amount, tally) for group, amount in groups.items()]
+    return [source_of(one, chosen, tally) for one in ranked_groups(tally, chosen, sort, bulk=bulk)]
+
+
+def ranked_groups(tally: Tally, by: Sequence[By], sort: Sort, *, bulk: bool) -> list[Group]:
+    facets = facets_of(by)
+    amounts: dict[tuple[SourceKey | str, ...], list[Amount]] = {}
+    for (kind, shape, tool, signature, value), amount in tally.amounts.items():
+        if shape or not bulk:
+            key = SourceKey(kind, shape, tool, signature)
+            named = dict[str, str](zip(facets, value.split(BETWEEN_FACETS), strict=False))
+            values = tuple([_group(one, key, named.get(one, "")) for one in by])
+            amounts.setdefault(values, []).append(amount)
+    groups = [Group(_id(by, values), values, _sum(own)) for values, own in amounts.items()]
     if sort == "amplified":
-        return sorted(sources, key=lambda s: (-s.amplified_tokens, -(s.cost or 0), s.id))
-    return sorted(sources, key=lambda s: (-(s.cost or 0), -s.amplified_tokens, s.id))
+        return sorted(groups, key=lambda one: (-one.amount.amplified, -one.units, one.id))
+    return sorted(groups, key=lambda one: (-one.units, -one.amount.amplified, one.id))
+
+
+def _sum(amounts: list[Amount]) -> Amount:
+    if len(amounts) == 1:
+        return amounts[0]
+    whole = Amount()
+    for amount in amounts:
+        whole.merge(amount)
+    return whole
+
+
+def _id(by: Sequence[By], values: Sequence[SourceKey | str]) -> str:
+    if len(values) == 1 and isinstance(key := values[0], SourceKey):
+        return source_id(*key)
+    return source_id(*by, *map(str, values))
 
 
 def _group(by: By, key: SourceKey, value: str) -> SourceKey | str:
@@ -131,16 +163,13 @@ def _group(by: By, key: SourceKey, value: str) -> SourceKey | str:
     return value
 
 
-def _source(
-    by: Sequence[By], group: Sequence[SourceKey | str], amount: Amount, tally: Tally
-) -> Source:
-    names = [label(one) if isinstance(one, SourceKey) else one for one in group]
+def source_of(group: Group, by: Sequence[By], tally: Tally) -> Source:
+    identity, values, amount = group
+    names = [label(one) if isinstance(one, SourceKey) else one for one in values]
     name, named = row_name(by, names), dict(zip(by, names, strict=True))
-    if len(group) == 1 and isinstance(key := group[0], SourceKey):
-        identity = source_id(*key)
+    if len(values) == 1 and isinstance(key := values[0], SourceKey):
         kind, shape, tool, signature = key.kind.value, key.shape, key.tool, key.signature
     else:
-        identity = source_id(*by, *map(str, group))
         kind, shape, tool, signature = named.get("kind", ""), None, named.get("tool", ""), ""
     return Source(
         id=identity,
@@ -163,10 +192,14 @@ def _source(
     )
 
 
+def _has_cost(amount: Amount) -> bool:
+    return amount.priced or not amount.unpriced
+
+
 def _cost(amount: Amount) -> Decimal | None:
-    return None if amount.unpriced and not amount.priced else dollars(amount.cost)
+    return dollars(amount.cost) if _has_cost(amount) else None
 
 
 def _share(amount: Amount, tally: Tally) -> float | None:
-    known = tally.meter.cost and (amount.priced or not amount.unpriced)
+    known = tally.meter.cost and _has_cost(amount)
     return round(amount.cost / tally.meter.cost, 6) if known else None

@@ -7,11 +7,12 @@ from decimal import Decimal
 import click
 
 from carrycost.cli.output import Handler
+from carrycost.content.patterns import pattern
 
 ROWS_FOR_A_PERSON = 20
 
-_GROUPED = re.compile(r"\d{1,3}(?:[,_]\d{3}){1,3}|\d{1,12}", re.ASCII)
-_SCALED = re.compile(r"(\d{1,9}(?:\.\d{1,6})?) ?([km])", re.ASCII | re.IGNORECASE)
+_GROUPED = pattern(r"\d{1,3}(?:[,_]\d{3}){1,3}|\d{1,12}", re.ASCII)
+_SCALED = pattern(r"(\d{1,9}(?:\.\d{1,6})?) ?([km])", re.ASCII | re.IGNORECASE)
 
 
 def token_count(text: str) -> int | None:

@@ -1,12 +1,13 @@
 """How a model treats text, by its name."""
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
-_CLAUDE = re.compile(r"claude-(?:([a-z]+)-)?(\d)(?:[-.](\d)(?!\d))?")
-_GPT = re.compile(r"gpt-(?!35)(\d+)(?:\.(\d+))?")  # Azure spells 3.5 as 35
-_GEMINI = re.compile(r"gemini-(\d+)(?:\.(\d+))?")
+from carrycost.content.patterns import pattern
+
+_CLAUDE = pattern(r"claude-(?:([a-z]+)-)?(\d)(?:[-.](\d)(?!\d))?")
+_GPT = pattern(r"gpt-(?!35)(\d+)(?:\.(\d+))?")  # Azure spells 3.5 as 35
+_GEMINI = pattern(r"gemini-(\d+)(?:\.(\d+))?")
 
 # Billed tokens per token of the plain estimate, measured on coding agents' logs.
 _CLAUDE_UP_TO_4_6 = 1.3
@@ -26,8 +27,8 @@ class Family(NamedTuple):
 
 
 def family_of(model: str) -> Family:
-    for name, pattern in (("claude", _CLAUDE), ("gpt", _GPT), ("gemini", _GEMINI)):
-        if found := pattern.search(model.lower()):
+    for name, spelling in (("claude", _CLAUDE), ("gpt", _GPT), ("gemini", _GEMINI)):
+        if found := spelling.search(model.lower()):
             *line, major, minor = found.groups("")
             return Family(name, (int(major), int(minor or 0)), *line)
     return Family()

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from carrycost.content import drawn_tables as drawn
 from carrycost.content.delimited import DELIMITERS, Grid, measure_grid, other_reading
 from carrycost.content.json_layout import JsonLayout, find_json
+from carrycost.content.patterns import pattern
 from carrycost.content.wrapping import body_start, unwrap
 from carrycost.settings import MIN_BULK_CHARS
 
@@ -28,8 +29,8 @@ _LARGE_SAMPLE_CHARS = 1_000_000  # where the usual one holds few rows
 _FEW_ROWS = 25
 _TITLE_LINES = 3
 
-_OPENS_A_CELL = re.compile(r'\S[,;\t]"(?:[^"]|"")*+$')
-_DIFF = re.compile(r"^@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@", re.MULTILINE)
+_OPENS_A_CELL = pattern(r'\S[,;\t]"(?:[^"]|"")*+$')
+_DIFF = pattern(r"^@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@", re.MULTILINE)
 
 _TOP_CHARS = 2000
 _MIDDLE_CHARS = 600
@@ -38,7 +39,7 @@ _MIDDLE_LINES = 6
 _NUMBER = r"(?: *+\d++[\t→])?+"
 _LABEL = r"[\w%#(][\w%#()/.+*-]*+"
 _SHORT_CELL = r'"?\w[\w .%-]{0,30}+"?'
-_TELLING_LINE = re.compile(
+_TELLING_LINE = pattern(
     rf"(?:[^\n]*+\n){{0,{_TITLE_LINES}}}?{_NUMBER}\ufeff?(?:"
     rf"[ \t]*+(?:\[\s*+{_NUMBER}\s*+[\[{{]|\{{\s*+{_NUMBER}\s*+\")"  # JSON
     r"|-\[ RECORD |\*+ 1\. row"  # psql and mysql, a field to a line
@@ -47,10 +48,10 @@ _TELLING_LINE = re.compile(
     r"|[^\s][^\t\n]*+(?<![:+/-])\t[^\n]*+\n[^\n\t]*+\t"  # a TSV header and a row
     rf"| *+{_LABEL}(?: {_LABEL})*+ (?: ++{_LABEL})++ *+\r?\n)"  # an aligned header
 )
-_LINE_NUMBER = re.compile(r" *+\d++[\t→]")
+_LINE_NUMBER = pattern(r" *+\d++[\t→]")
 # A tab after a cell, not after indentation, a line number or a search hit's place.
-_INNER_TAB = re.compile(r"\t(?<![\t\n →:/+-]\t)")
-_QUOTED = re.compile(r'"[^"]*+"')
+_INNER_TAB = pattern(r"\t(?<![\t\n →:/+-]\t)")
+_QUOTED = pattern(r'"[^"]*+"')
 _RULES = ("-|", "- |", ":|", ": |", "-+", "──", "━━", "══")
 
 

@@ -14,6 +14,7 @@ from carrycost.content import known_words as known
 from carrycost.content.file_names import has_known_type, may_be_path
 from carrycost.content.known_words import words as _names
 from carrycost.content.mask import base_name, host, mask
+from carrycost.content.patterns import pattern
 
 MAX_SCRIPT_CHARS = 4000  # of what is left after heredocs; a longer script is judged by its start
 
@@ -36,7 +37,7 @@ _TOKEN = r"""(?xs)
         | [^\s;&|()<>'"`$\\@]++ | [$@] | \\. )++
     | ['"`].*                                          # a quote that never closes
 """
-_is_one_plain_command = re.compile(r"[\w ./:=@*,+~-]*+").fullmatch
+_is_one_plain_command = pattern(r"[\w ./:=@*,+~-]*+").fullmatch
 _ENDS = frozenset(("&&", "||", ";", "&", "\n", "(", ")", ";;"))
 
 Words = list[str]
@@ -116,12 +117,12 @@ _TWO_LEVELS = _names("gh glab aws az gcloud kubectl") | {
     *("docker compose", "go mod", "go tool", "uv pip", "uv tool"),
 }
 
-_is_assignment = re.compile(r"\w+\+?=").match
-_is_subcommand = re.compile(r"[a-z][a-z:._-]{0,22}[a-z]$|[a-z:-]*e2e$|s3$|ec2$").match
-_is_file = re.compile(
+_is_assignment = pattern(r"\w+\+?=").match
+_is_subcommand = pattern(r"[a-z][a-z:._-]{0,22}[a-z]$|[a-z:-]*e2e$|s3$|ec2$").match
+_is_file = pattern(
     r"[\w./\\~$:{}*@ -]*[\w*]\.[A-Za-z]\w{0,7}$|.*[/\\][\w.-]{2,}$|[A-Z]\w*file$"
 ).match
-_VERSION_SUFFIX = re.compile(r"(?:(?<=python)|(?<=pip))[\d.]+(?:\.exe)?$|\.exe$")
+_VERSION_SUFFIX = pattern(r"(?:(?<=python)|(?<=pip))[\d.]+(?:\.exe)?$|\.exe$")
 _SQL_TABLE = r"(?i)\bselect\b[^;]{0,1000}?\bfrom\s+\\?\"?([a-z_][\w.]*)"
 # Strings and comments. In MySQL double quotes make a string too, unless they name the table.
 _SQL_TEXT = (

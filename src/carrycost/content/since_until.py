@@ -1,6 +1,5 @@
 """Times as the user means them: the values of --since, --until and --split, and time zones."""
 
-import re
 from calendar import monthrange
 from collections.abc import Callable
 from datetime import date, datetime, timedelta, tzinfo
@@ -8,17 +7,18 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from carrycost.content.dates import EPOCH, Moment, date_order, read_time
+from carrycost.content.patterns import pattern
 from carrycost.errors import InputError
 
 EXAMPLES = "2026-12-01, 2026-12, Dec 3 2026, 2026-12-01T09:30Z, today, yesterday, 5h, 7d or 2w"
 
 _DAY = 86_400
 _QUARTER_HOUR_MS = 900_000  # every time zone's days begin on one
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?|(\d{4})(\d\d)(\d\d)")
-_AGO = re.compile(r"(\d{1,4})(min|h|d|w)")
+_YEAR_FIRST = pattern(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?|(\d{4})(\d\d)(\d\d)")
+_AGO = pattern(r"(\d{1,4})(min|h|d|w)")
 _UNIT_SECONDS = {"min": 60, "h": 3600, "d": _DAY, "w": 7 * _DAY}
 _NAMED_DAYS = {"today": "0d", "yesterday": "1d"}
-_HAS_OFFSET = re.compile(r"[T ]\d\d:.*[-+Z]").search
+_HAS_OFFSET = pattern(r"[T ]\d\d:.*[-+Z]").search
 _CONVERTIBLE = 2 * _DAY, 376_000 * _DAY  # 1970 to 2999, which every system can convert
 
 

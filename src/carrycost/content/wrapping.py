@@ -4,13 +4,15 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-_OPENING = re.compile(
+from carrycost.content.patterns import pattern
+
+_OPENING = pattern(
     r"\ufeff?(?:Exit code:? -?\d+\r?\n)?"
     r"(?P<preview>\s*+<persisted-output>(?s:.{0,600}?)Preview \(first [^)\n]*\):\n)?"
 )
 _REMINDER_START, _REMINDER_END = "<system-reminder>", "</system-reminder>"
 _PREVIEW_END = "</persisted-output>"
-_NUMBER = re.compile(r"^ *(\d{1,9})[\t→]", re.MULTILINE)
+_NUMBER = pattern(r"^ *(\d{1,9})[\t→]", re.MULTILINE)
 _NUMBERED_SHARE = 0.7
 _SAMPLE_CHARS = 20_000
 

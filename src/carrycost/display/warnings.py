@@ -1,10 +1,11 @@
 """One line on the screen in place of all the warnings about an incomplete total."""
 
-import re
 from collections.abc import Iterable
 
+from carrycost.content.patterns import pattern
+
 SEE_DOCTOR = "`carrycost doctor` says why"  # ends the warning that sums up the others
-_WHY_INCOMPLETE = re.compile(
+_WHY_INCOMPLETE = pattern(
     r"^skipped |doctor` lists|lower bound|in no billed total"
     r"|cost (?:leaves|omits)|is left out|leaves out some calls|hold no tool results"
 )

@@ -5,21 +5,22 @@ import re
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
+from carrycost.content.patterns import pattern
 from carrycost.errors import InputError
 
 _TIMEOUT_SECONDS = 120
 _MAX_PATHS = 100  # more would not fit a command line on Windows
 _MAX_FOLDER_CHARS = 4096  # no system opens a longer path, and a log may state any
 _USUAL_BASES = ("origin/HEAD", "origin/main", "main", "origin/master", "master")
-_SWITCH = re.compile(r"checkout: moving from \S+ to (\S+)")
-_REBASED = re.compile(r"\(finish\): returning to refs/heads/(\S+)$")
+_SWITCH = pattern(r"checkout: moving from \S+ to (\S+)")
+_REBASED = pattern(r"\(finish\): returning to refs/heads/(\S+)$")
 _COMMITS = ("commit", "cherry-pick", "revert", "am")
-_MERGE_OF_BRANCH = re.compile(
+_MERGE_OF_BRANCH = pattern(
     r"Merge pull request #\d+ from [^/\s]+/(\S+)"  # GitHub
     r"|Merge (?:remote-tracking branch '[^/']+/|branch ')([^']+)'"  # git and GitLab
     r"|Merged in (\S+)"  # Bitbucket
 )
-_PULL_REQUEST = re.compile(r"^Merge pull request (#\d+) |\((?:pull request )?(#\d+)\)$")
+_PULL_REQUEST = pattern(r"^Merge pull request (#\d+) |\((?:pull request )?(#\d+)\)$")
 _DIFF = ("diff-tree", "-p", "-U0", "--no-renames", "--no-ext-diff", "--no-textconv")
 _LOCAL_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 

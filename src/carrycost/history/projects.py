@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from carrycost.content.patterns import pattern
 from carrycost.files.git import repository_root
 
 if TYPE_CHECKING:
@@ -13,10 +14,10 @@ if TYPE_CHECKING:
     from carrycost.model.session import Session
 
 # shop/.worktrees/x, shop/.claude/worktrees/x, shop-worktrees/x and shop.git/worktrees/x
-_WORKTREE = re.compile(r"(?:/\.(?:\w+/)?|\.git/|[-.])worktrees/")
+_WORKTREE = pattern(r"(?:/\.(?:\w+/)?|\.git/|[-.])worktrees/")
 # ~/.claude-worktrees/shop/x
-_SHARED_WORKTREES = re.compile(r"/\.\w+-worktrees/([^/]+)")
-_ORIGIN = re.compile(r'^\[remote "origin"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', re.MULTILINE)
+_SHARED_WORKTREES = pattern(r"/\.\w+-worktrees/([^/]+)")
+_ORIGIN = pattern(r'^\[remote "origin"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', re.MULTILINE)
 
 
 def project_name(folder: str, repository: str = "") -> str:

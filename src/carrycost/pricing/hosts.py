@@ -3,11 +3,12 @@
 import re
 from functools import lru_cache
 
+from carrycost.content.patterns import pattern
 from carrycost.pricing.factors import has_one_list_price
 from carrycost.pricing.names import model_name
 
 # Makers' own APIs, subscriptions, gateways that charge list prices, and users' own gateways.
-_AT_LIST_PRICE = re.compile(
+_AT_LIST_PRICE = pattern(
     r"(?:anthropic|claude|openai|chatgpt|codex|opencode|cline|vercel|github|copilot|vscode-lm"
     r"|antigravity|google-antigravity|kimi|qwen-code)(?:-.*)?|.*-(?:coding|plan|oauth)(?:-.*)?"
     r"|.*(?:litellm|gateway|proxy).*"

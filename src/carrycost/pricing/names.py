@@ -1,24 +1,24 @@
 """The many spellings of one model."""
 
-import re
 from functools import lru_cache
 
 from carrycost.content.family import family_of
+from carrycost.content.patterns import pattern
 from carrycost.pricing.factors import has_one_list_price
 
-_BEDROCK_PREFIX = re.compile(r"^(?:(?:us|us-gov|eu|apac|au|jp|ca|global)\.)?anthropic\.")
-_DECORATION = re.compile(r"\[\w+\]$|(?:-v\d+)?:\d+$|(?<=\d)-v1$|@(?:default|latest)$")
-_REGIONAL = re.compile(r"(?:us|eu|apac|au|jp|ca)\.")
+_BEDROCK_PREFIX = pattern(r"^(?:(?:us|us-gov|eu|apac|au|jp|ca|global)\.)?anthropic\.")
+_DECORATION = pattern(r"\[\w+\]$|(?:-v\d+)?:\d+$|(?<=\d)-v1$|@(?:default|latest)$")
+_REGIONAL = pattern(r"(?:us|eu|apac|au|jp|ca)\.")
 # A context size, a route or a reasoning effort leaves a model's rates as they are.
-_NEUTRAL = re.compile(r"^antigravity-|:(?:1m|200k|thinking|off|minimal|low|medium|x?high|max)$")
+_NEUTRAL = pattern(r"^antigravity-|:(?:1m|200k|thinking|off|minimal|low|medium|x?high|max)$")
 # After a hyphen such a word names another model at most makers, as in kimi-k2-thinking.
-_NEUTRAL_IF_CLOSED = re.compile(r"-(?:1m|thinking|none|minimal|low|medium|x?high)$")
-_TERM = re.compile(r":(fast|priority|flex|batch)$")
-_FAST_IF_CLOSED = re.compile(r"-(fast)$")
-_SNAPSHOT = re.compile(r"[-@]\d{8}$|-\d{4}-\d{2}-\d{2}$")
+_NEUTRAL_IF_CLOSED = pattern(r"-(?:1m|thinking|none|minimal|low|medium|x?high)$")
+_TERM = pattern(r":(fast|priority|flex|batch)$")
+_FAST_IF_CLOSED = pattern(r"-(fast)$")
+_SNAPSHOT = pattern(r"[-@]\d{8}$|-\d{4}-\d{2}-\d{2}$")
 # Claude's line comes after its version up to 3.7, and before it from 4 on. Resellers mix these.
-_LINE_LAST = re.compile(r"^claude-([4-9](?:[-.]\d)?)-([a-z]+)")
-_LINE_FIRST = re.compile(r"^claude-([a-z]+)-(3(?:-\d)?)$")
+_LINE_LAST = pattern(r"^claude-([4-9](?:[-.]\d)?)-([a-z]+)")
+_LINE_FIRST = pattern(r"^claude-([a-z]+)-(3(?:-\d)?)$")
 
 
 def without_route(model: str) -> str:

@@ -5,14 +5,15 @@ import re
 import zlib
 
 from carrycost.content.image import UNKNOWN_IMAGE_TOKENS, image_tokens
+from carrycost.content.patterns import pattern
 
 _UNKNOWN_PAGES = 3  # for a document behind a URL or an id, until a bill says better
 _BYTES_PER_PAGE = 50_000  # for a PDF whose page tree is encrypted
 _BYTES_PER_MEDIA_TOKEN = 1000  # 32 tokens a second at about 256 kbit/s
 _MAX_INFLATED_BYTES = 2**24
-_PAGE_NODE = re.compile(rb"/Type\s{0,9}/Pages\b")
-_COUNT = re.compile(rb"/Count\s{1,9}(\d{1,6})")
-_OBJECT_STREAM = re.compile(rb"/ObjStm\b.{0,300}?stream\r?\n", re.DOTALL)
+_PAGE_NODE = pattern(rb"/Type\s{0,9}/Pages\b")
+_COUNT = pattern(rb"/Count\s{1,9}(\d{1,6})")
+_OBJECT_STREAM = pattern(rb"/ObjStm\b.{0,300}?stream\r?\n", re.DOTALL)
 
 
 def attachment_tokens(media_type: str, data: str, page_tokens: int) -> int:

@@ -14,6 +14,7 @@ from carrycost.agents.items import Items
 from carrycost.agents.signature import mcp_server, server_tools
 from carrycost.content.estimate import estimate_tokens
 from carrycost.content.mask import base_name, mask
+from carrycost.content.patterns import pattern
 from carrycost.content.weight import FRAMING, weigh
 from carrycost.model.session import Item, Kind
 
@@ -51,9 +52,9 @@ _KNOWN = {
 }
 # The wording around a reminder's ingredients, which older versions do not log.
 _WORDING_TOKENS = 60
-_TOOL_NAME = re.compile(r"[\w.-]+", re.ASCII)
+_TOOL_NAME = pattern(r"[\w.-]+", re.ASCII)
 _NAMES_FIELD = {"skill_listing": "names", "agent_listing_delta": "addedTypes"}
-_ENTRY = re.compile(r"^- ([\w.-]{1,80}(?::[\w.-]{1,80}){0,3})(?:(: )|$)", re.MULTILINE)
+_ENTRY = pattern(r"^- ([\w.-]{1,80}(?::[\w.-]{1,80}){0,3})(?:(: )|$)", re.MULTILINE)
 _MAX_SERVERS = 200
 
 

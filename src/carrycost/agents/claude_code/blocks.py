@@ -8,6 +8,7 @@ from carrycost.agents.claude_code.records import Block, ImageSource, text_of
 from carrycost.agents.items import Items
 from carrycost.agents.signature import mcp_server, server_tools
 from carrycost.content.mask import base_name, mask
+from carrycost.content.patterns import pattern
 from carrycost.model.session import Item, Kind
 
 THINKING = ("thinking", "redacted_thinking")
@@ -35,9 +36,9 @@ _OPENINGS = {
     "<local-command-caveat>": (Kind.REMINDER, "", ""),
     "Caveat: The messages below": (Kind.REMINDER, "", ""),
 }
-_OPENING = re.compile("|".join(map(re.escape, _OPENINGS)))
-_COMMAND = re.compile(r"<command-name>/?([\w.:-]{1,200})( \(MCP\))?")
-_SKILL = re.compile(r"Base directory for this skill: ([^\n]+)")
+_OPENING = pattern("|".join(map(re.escape, _OPENINGS)))
+_COMMAND = pattern(r"<command-name>/?([\w.:-]{1,200})( \(MCP\))?")
+_SKILL = pattern(r"Base directory for this skill: ([^\n]+)")
 
 
 def answer_item(items: Items, block: Block, line: int) -> int:

@@ -12,12 +12,12 @@ history stand in for it.
 """
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from carrycost.agents.description import COMMON_RULE_FILE, Agent, BuiltInTools, RequestKeys
 from carrycost.agents.places import editor_storage, folder
+from carrycost.content.patterns import pattern
 
 NAME = "cline"
 
@@ -29,8 +29,8 @@ COMPACTION = ".compaction.json"
 _EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
 _SERVERS = (".vscode-server", ".cursor-server", ".windsurf-server")
 _EXTENSIONS = ("saoudrizwan.claude-dev", "rooveterinaryinc.roo-cline", "kilocode.kilo-code")
-_TASK = re.compile(rb'"say"\s*:\s*"(?:api_req_started|task|text)"')
-_SESSION = re.compile(rb'"agent"\s*:\s*"(?:lead|subagent|teammate)"')
+_TASK = pattern(rb'"say"\s*:\s*"(?:api_req_started|task|text)"')
+_SESSION = pattern(rb'"agent"\s*:\s*"(?:lead|subagent|teammate)"')
 
 
 def _data_folder() -> Path:

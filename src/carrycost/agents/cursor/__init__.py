@@ -7,17 +7,17 @@ sent. A transcript has one line per message, with no ids, times, model or result
 database has the same conversation, the database counts.
 """
 
-import re
 from pathlib import Path
 
 from carrycost.agents.description import COMMON_RULE_FILE, Agent, BuiltInTools
 from carrycost.agents.places import SQLITE, editor_storage, write_ahead_log
+from carrycost.content.patterns import pattern
 
 NAME = "cursor"
 
-_ROLE = re.compile(rb'"role"\s*:\s*"user"')
-_MESSAGE = re.compile(rb'"message"\s*:\s*\{\s*"content"\s*:\s*\[')
-_EXPORT_HEADER = re.compile(r"(?im)^(?=.*cache.read)[^{\n]*input\W+w/?o?\W+cache\W+write")
+_ROLE = pattern(rb'"role"\s*:\s*"user"')
+_MESSAGE = pattern(rb'"message"\s*:\s*\{\s*"content"\s*:\s*\[')
+_EXPORT_HEADER = pattern(r"(?im)^(?=.*cache.read)[^{\n]*input\W+w/?o?\W+cache\W+write")
 
 
 def usual_places() -> list[Path]:

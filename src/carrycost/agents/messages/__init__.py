@@ -9,14 +9,15 @@ import re
 from pathlib import Path
 
 from carrycost.agents.description import Agent, BuiltInTools
+from carrycost.content.patterns import pattern
 
 NAME = "messages"
 
-_ARRAY = re.compile(rb'(?:\xef\xbb\xbf)?\s*\[\s*\{\s*"(?:role|content|type|id|name)"\s*:')
-_BODY = re.compile(rb'"(?:messages|input)"\s*:\s*\[\s*\{\s*"(?:role|content|type)"\s*:')
-_ROLE = re.compile(rb'"role"\s*:\s*"(?:system|developer|user|human|assistant)"', re.IGNORECASE)
+_ARRAY = pattern(rb'(?:\xef\xbb\xbf)?\s*\[\s*\{\s*"(?:role|content|type|id|name)"\s*:')
+_BODY = pattern(rb'"(?:messages|input)"\s*:\s*\[\s*\{\s*"(?:role|content|type)"\s*:')
+_ROLE = pattern(rb'"role"\s*:\s*"(?:system|developer|user|human|assistant)"', re.IGNORECASE)
 # An agent's own files hold messages too, and so do JSON Lines, which are for a mapping.
-_OTHER = re.compile(rb'"(?:sessionId|source_message_count)"\s*:|\}[ \r]*\n\{')
+_OTHER = pattern(rb'"(?:sessionId|source_message_count)"\s*:|\}[ \r]*\n\{')
 
 
 def recognises(path: Path, head: bytes) -> bool:

@@ -17,13 +17,14 @@ from pathlib import Path
 
 from carrycost.agents.description import COMMON_RULE_FILE, Agent, BuiltInTools
 from carrycost.agents.places import SQLITE, write_ahead_log, xdg
+from carrycost.content.patterns import pattern
 
 NAME = "opencode"
 
 _PROGRAMS = ("opencode", "kilo")  # newer Kilo is built on OpenCode
-_TABLE = re.compile(rb"CREATE TABLE \W?(?:part\W?\s*\([^)]*message_id|session_v2\b)", re.IGNORECASE)
-_SESSION = re.compile(rb'"id"\s*:\s*"ses_')
-_PROJECT = re.compile(rb'"(?:projectID|directory)"\s*:')
+_TABLE = pattern(rb"CREATE TABLE \W?(?:part\W?\s*\([^)]*message_id|session_v2\b)", re.IGNORECASE)
+_SESSION = pattern(rb'"id"\s*:\s*"ses_')
+_PROJECT = pattern(rb'"(?:projectID|directory)"\s*:')
 
 
 def usual_places() -> list[Path]:

@@ -5,6 +5,7 @@ import shlex
 
 from carrycost.agents.reader import Call
 from carrycost.agents.signature import COMMAND_KEYS, call_signature, path_of
+from carrycost.content.patterns import pattern
 from carrycost.content.printable import printable
 
 DIGEST = "carrycost digest"
@@ -12,16 +13,16 @@ HIDDEN = "…"
 
 _LONGEST_TO_QUOTE = 1000
 _QUOTED = r"""'[^']*+'|"(?:[^"\\]++|\\.)*+\""""
-_WORD = re.compile(rf"""(?:[^\s'"\\;&|<>()`]++|\\.|{_QUOTED})++""", re.DOTALL)
+_WORD = pattern(rf"""(?:[^\s'"\\;&|<>()`]++|\\.|{_QUOTED})++""", re.DOTALL)
 # What must stay in front, for the caller's own shell to act on: cd there && NAME=value
-_SETTING = re.compile(rf"(?:cd {_WORD.pattern} && )*+(?:\w+=(?:{_WORD.pattern})? +)*+", re.DOTALL)
-_CAT = re.compile(r"cat ([\w./~][\w./~-]*)")
+_SETTING = pattern(rf"(?:cd {_WORD.pattern} && )*+(?:\w+=(?:{_WORD.pattern})? +)*+", re.DOTALL)
+_CAT = pattern(r"cat ([\w./~][\w./~-]*)")
 
-_PLAIN_PATH = re.compile(r"(?:[A-Za-z]:)?[\w./\\~ -]+")
+_PLAIN_PATH = pattern(r"(?:[A-Za-z]:)?[\w./\\~ -]+")
 # Of an option only the name: -pVALUE and --name=VALUE are common ways to pass a password.
-_OPTION = re.compile(r"--(?:[a-z]{1,12}-){0,3}[a-z]{1,12}(?:=|\Z)|-[A-Za-z]|(?:--?|[012])\Z")
-_VARIABLE = re.compile(r"[A-Za-z_]\w*=")
-_HIDDEN_RUN = re.compile(rf"(?<!\S){HIDDEN}(?: +{HIDDEN})+")
+_OPTION = pattern(r"--(?:[a-z]{1,12}-){0,3}[a-z]{1,12}(?:=|\Z)|-[A-Za-z]|(?:--?|[012])\Z")
+_VARIABLE = pattern(r"[A-Za-z_]\w*=")
+_HIDDEN_RUN = pattern(rf"(?<!\S){HIDDEN}(?: +{HIDDEN})+")
 
 
 def script_of(call: Call) -> str | None:
