@@ -11,7 +11,6 @@ MAX_COUNT = 10**10  # in one request
 
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)] | None
 Total = Annotated[int, Meta(ge=0, le=10**15)]  # of a session
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LAST_MILLISECOND = 253_370_764_800_000  # the year 9999, so that every time zone can show it
 
 
@@ -37,14 +36,15 @@ def usage_of(
 
 
 def milliseconds(text: str | None) -> int:
-    """Return an ISO 8601 time as Unix milliseconds, or 0. A time without a zone is UTC."""
+    """Return an ISO 8601 time as Unix milliseconds, or 0. A time without a zone is UTC.
+
+    Some keys hold this number, so another rounding would bill a stored or exported request again.
+    """
     try:
         moment = datetime.fromisoformat(text or "")
     except ValueError:
         return 0
-    since = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH
-    time = since.days * 86_400_000 + since.seconds * 1000 + (since.microseconds + 500) // 1000
-    return time if 0 < time < LAST_MILLISECOND else 0
+    return checked((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
 
 
 def checked(time: float | None) -> int:
