@@ -99,6 +99,19 @@ def test_any_claude_code_log_gives_the_same_report(seed, home):
         assert alone == whole
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_exports_give_the_same_report(seed, home):
+    chance = Random(seed)
+    for number in range(10):
+        random_claude_log(chance).save(home / "logs" / str(number))
+        random_story(chance.choice(LAYOUTS), chance).save(home / "logs" / f"{number}b")
+    carrycost.export(home / "logs", output=home / "team", no_store=True, **MAPPED)
+    alone, whole = reports(home / "team")
+    assert alone == whole
+    assert whole.totals == reports(home / "logs")[1].totals
+    assert any("was never logged" in warning for warning in whole.warnings)
+
+
 def test_real_logs_give_the_same_report(real_data):
     for folder in (real_data / "logs").iterdir():
         alone, whole = reports(folder)

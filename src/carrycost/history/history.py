@@ -220,7 +220,7 @@ class History:
         return warnings
 
     @contextmanager
-    def with_exports(self, agent: str | None) -> Iterator[None]:
+    def with_exports(self, agent: str | None, *, totals_only: bool) -> Iterator[None]:
         """Have DuckDB deduplicate the found exports, and the logs along with them."""
         from carrycost.history.exports.reading import open_exports
 
@@ -228,7 +228,8 @@ class History:
         groups = self._filled(lambda: group_logs(self.entries, Selection()))
         logs = (owned for group in groups for owned in batch_of(group).sessions())
         period = self.selection.start, self.selection.end
-        with open_exports(self.found.exports, logs, agent, *period) as self._exports:
+        opened = open_exports(self.found.exports, logs, agent, *period, totals_only=totals_only)
+        with opened as self._exports:
             look_up(self.prices, self._exports.models, keep=bool(self.store))
             yield
 
@@ -274,8 +275,8 @@ def open_history(
 ) -> Iterator[History]:
     """Read the logs and exports under `paths`, or with none, the logs in every usual place.
 
-    With `totals_only`, the caller asks nothing about what the prompts held. Logs are then read
-    without that, unless they are for the store, which has to serve every later question.
+    With `totals_only`, the caller asks nothing about what the prompts held. That is then not
+    read, except from logs that go into the store, which has to serve every later question.
     """
     with open_even_if_empty(paths, join=join, totals_only=totals_only, **options) as history:
         require_readable(history.found, history.entries)
@@ -324,7 +325,7 @@ def open_even_if_empty(
         reading.load(None if prices.published else partial(import_module, "genai_prices.data"))
         history = History(reading, selection, zone, prices, pool)
         if reading.found.exports:
-            stack.enter_context(history.with_exports(agent))
+            stack.enter_context(history.with_exports(agent, totals_only=totals_only))
         history.require_person()
         yield history
 

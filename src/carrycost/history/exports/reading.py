@@ -15,7 +15,7 @@ from carrycost.history.discovery import EXPORT_KEY
 from carrycost.history.entry import Owned
 from carrycost.history.exports.checksum import is_intact
 from carrycost.history.exports.engine import Engine, engine, exactly
-from carrycost.history.exports.records import HEAD, REQUEST, ROW, ExportBatch
+from carrycost.history.exports.records import HEAD, REQUEST, ROW, TOTALS_ROW, ExportBatch
 from carrycost.history.exports.schema import MAX_ROWS, SELECTIONS, USAGE, VERSION
 from carrycost.history.exports.writing import ExportWriter
 
@@ -118,8 +118,10 @@ class Fingerprint(NamedTuple):
 
 
 class Exports:
-    def __init__(self, engine: Engine, files: list[str], local: list[str]) -> None:
-        self.files = files
+    def __init__(
+        self, engine: Engine, files: list[str], local: list[str], *, totals_only: bool
+    ) -> None:
+        self.files, self._row = files, TOTALS_ROW if totals_only else ROW
         self.models: list[str] = []
         self._engine, self._all = engine, [*local, *files]
         self._local = len(local)
@@ -191,7 +193,7 @@ class Exports:
                 self._versions[path],
                 file < self._local,
                 self._lines(f"SELECT encode({HEAD}) {rows} AND position = 0", path),
-                self._lines(f"SELECT encode({ROW}) {rows}", path),
+                self._lines(f"SELECT encode({self._row}) {rows}", path),
                 dict(self._run(f"SELECT number, list(position) FROM copies {verdicts}")),
                 dict(
                     self._run(f"SELECT number, list((position, request)) FROM largest {verdicts}")
@@ -270,13 +272,20 @@ class Exports:
 
 @contextmanager
 def open_exports(
-    files: list[str], logs: Iterable[Owned], agent: str | None, start: int | None, end: int | None
+    files: list[str],
+    logs: Iterable[Owned],
+    agent: str | None,
+    start: int | None,
+    end: int | None,
+    *,
+    totals_only: bool = False,
 ) -> Iterator[Exports]:
     """Yield these exports, deduplicated among themselves and against the sessions of `logs`."""
     with engine("Reading exports") as duck:
         writer = ExportWriter(duck, duck.scratch)
         for owned in logs:
             writer.add(owned)
-        exports = Exports(duck, files, [written.path for written in writer.finish()])
+        local = [written.path for written in writer.finish()]
+        exports = Exports(duck, files, local, totals_only=totals_only)
         exports.settle(agent, start, end)
         yield exports

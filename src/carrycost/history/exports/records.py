@@ -1,6 +1,6 @@
 """From the rows of an export back to sessions: DuckDB writes JSON, and a worker decodes it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
@@ -38,9 +38,23 @@ _SPELLED_OUT = {
     "terms": _array("to_json(tier)", "fast", "regional", "to_json(host)"),
     "passes": f"[json_array(p.name, p.model, {_usage('p.')}) FOR p IN passes]::VARCHAR",
 }
-REQUEST = _array(*(_SPELLED_OUT.get(name) or _field(name) for name in Request.__struct_fields__))
-_ITEMS = f"[json_array({', '.join(f'i.{name}' for name in ITEM)}) FOR i IN items]::VARCHAR"
-ROW = _array("session_number", "position", "billed", REQUEST, _ITEMS)
+# For totals, an item has only its size, and a request does not say what its prompt held.
+_SIZE = tuple(ITEM)[:4]
+_NO_PROMPT = dict.fromkeys(("inputs", "prefix", "shrunk"), "'[]'")
+
+
+def _request(spelled_out: dict[str, str]) -> str:
+    return _array(*(spelled_out.get(name) or _field(name) for name in Request.__struct_fields__))
+
+
+def _row(request: str, item_fields: Iterable[str]) -> str:
+    items = f"[json_array({', '.join(f'i.{name}' for name in item_fields)}) FOR i IN items]"
+    return _array("session_number", "position", "billed", request, f"{items}::VARCHAR")
+
+
+REQUEST = _request(_SPELLED_OUT)
+ROW = _row(REQUEST, ITEM)
+TOTALS_ROW = _row(_request(_SPELLED_OUT | _NO_PROMPT), _SIZE)
 HEAD = f"""json_array(
     session_number, log_files, session, agent, project, coalesce(epoch_ms(began), 0), pull_request,
     person, unlogged, logs_cuts, repository,
