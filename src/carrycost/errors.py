@@ -40,3 +40,9 @@ class MissingExtraError(CarrycostError, ImportError):
 def require_one_of(name: str, value: object, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise InputError(f"{name} is {value!r}; use one of {', '.join(choices)}")
+
+
+def require_keywords(given: set[str], allowed: frozenset[str]) -> None:
+    """A function that takes `**options` refuses an unknown one as Python would."""
+    if unknown := given - allowed:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")

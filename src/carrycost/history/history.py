@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Protocol, TypedDict, TypeVar, Unpack
 from carrycost.agents.reader import ReadOptions
 from carrycost.content.since_until import moment, parse_range, time_zone
 from carrycost.display.figures import some
-from carrycost.errors import InputError, NoLogsError
+from carrycost.errors import InputError, NoLogsError, require_keywords
 from carrycost.files.saved import prune
 from carrycost.history.batches import OwnedLog, batch_of, group_logs, needed
 from carrycost.history.bill import Bill, make_bill
@@ -293,8 +293,7 @@ def open_even_if_empty(
     totals_only: bool = False,
     **options: Unpack[LogOptions],
 ) -> Iterator[History]:
-    if unknown := options.keys() - LogOptions.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    require_keywords(set(options), LogOptions.__optional_keys__)
     settings, agent = log_settings(), options.get("agent")
     zone = time_zone(options.get("timezone") or settings.timezone)
     names = path_names(paths)

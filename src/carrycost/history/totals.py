@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
-from operator import attrgetter
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from carrycost.content.family import billed_per_estimate
 from carrycost.display.figures import counted, money, some
@@ -19,7 +18,6 @@ from carrycost.model.usage import Usage
 from carrycost.pricing.names import model_name
 
 _USAGES_KEPT = 2000  # summing many at once is several times faster than one by one
-_COUNTS = [attrgetter(name) for name in Usage.__struct_fields__ if name != "itemized"]
 
 
 class Totals(Struct, frozen=True, kw_only=True):
@@ -127,7 +125,8 @@ class Meter:
     @property
     def usage(self) -> Usage:
         """The counts of all charges. What they itemize is in these counts already."""
-        sums: list[Any] = [sum(map(count, self._usages)) for count in _COUNTS]
+        columns = list(zip(*map(structs.astuple, self._usages), strict=True))
+        sums: list[Any] = list(map(sum, columns[:-1]))
         return Usage(*sums)
 
     def totals(self) -> Totals:

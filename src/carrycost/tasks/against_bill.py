@@ -18,7 +18,7 @@ from carrycost.bills.result import Reconciliation, UnsettledAttempt
 from carrycost.content.dates import EPOCH
 from carrycost.content.since_until import parse_range, time_zone
 from carrycost.display.figures import some
-from carrycost.errors import InputError
+from carrycost.errors import InputError, require_keywords
 from carrycost.files.atomic import write_file
 from carrycost.history.gaps import require_readable
 from carrycost.history.history import LogOptions, PathName, Paths, open_even_if_empty, path_names
@@ -45,8 +45,7 @@ def reconcile(
     UTC days, by default the bill's first and last. `write_prices` is a new file for the rates
     that the bill charged.
     """
-    if unknown := options.keys() - LogOptions.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    require_keywords(set(options), LogOptions.__optional_keys__)
     output = None if write_prices is None else Path(write_prices).expanduser()
     if output and output.is_file():
         raise InputError(f"{output} exists; give --write-prices the name of a new file")

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, cast, get_args
 from msgspec import structs
 
 from carrycost.content.since_until import time_zone
-from carrycost.errors import InputError, require_one_of
+from carrycost.errors import InputError, require_keywords, require_one_of
 from carrycost.files.git import repository_name, repository_root
 from carrycost.history.discovery import discover
 from carrycost.history.history import (
@@ -73,8 +73,7 @@ class Opened(NamedTuple):
 
 @contextmanager
 def open_tasks(paths: Paths, options: TaskOptions) -> Iterator[Opened]:
-    if unknown := options.keys() - TaskOptions.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    require_keywords(set(options), TaskOptions.__optional_keys__)
     names = path_names(paths)
     if ledgers := ledgers_among(names, options, "with --verdicts, or alone"):
         yield from_ledgers(ledgers, options)
