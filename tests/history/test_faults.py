@@ -217,6 +217,7 @@ def test_a_store_from_a_newer_version_is_refused_untouched(history, cli, command
         ("store-v1.sqlite", 2, "0.0084"),
         ("store-v1-arguments.sqlite", 6, "0.02625"),
         ("store-v2.sqlite", 6, "0.02625"),
+        ("store-v3.sqlite", 6, "0.02625"),
     ],
 )
 def test_every_format_keeps_opening(name, count, cost):
@@ -224,7 +225,7 @@ def test_every_format_keeps_opening(name, count, cost):
     shutil.copy(FORMATS / name, store_file())
     totals = carrycost.profile().totals
     assert (totals.requests, totals.cache_write, str(totals.cost)) == (count, 1000 * count, cost)
-    assert (store_status().version, is_sound()) == (2, True)
+    assert (store_status().version, is_sound()) == (3, True)
 
 
 def test_a_rescue_that_the_first_release_left_unfinished_is_done_and_cleaned():

@@ -260,7 +260,7 @@ def test_doctor_shows_the_stores_state(cli):
     requests()
     path.unlink()
     state = json.loads(cli("doctor", "--json").stdout)["store"]
-    assert (state["version"], state["logs"], state["deleted_logs"]) == (2, 2, 1)
+    assert (state["version"], state["logs"], state["deleted_logs"]) == (3, 2, 1)
     shown = " ".join(cli("doctor").stdout.split())
     assert "3 requests from 2 logs, 2026-12-01 to 2026-12-03" in shown
     assert "the only record of 1 log" in shown

@@ -1,4 +1,4 @@
-"""An outline's summary answers as its lists would, also where the store has no summary."""
+"""An outline's summary answers as its lists would, also in a migrated store."""
 
 import shutil
 from random import Random
@@ -46,7 +46,7 @@ def test_a_request_that_three_sessions_hold_is_billed_in_the_first():
     assert sorted(settle(entries).copies) == [Address(2, 0, 0), Address(3, 0, 0)]
 
 
-@pytest.mark.parametrize("name", ["store-v1.sqlite", "store-v2.sqlite"])
+@pytest.mark.parametrize("name", ["store-v1.sqlite", "store-v2.sqlite", "store-v3.sqlite"])
 def test_a_stored_outline_is_the_one_that_its_log_gives(name):
     store_file().parent.mkdir()
     shutil.copy(FORMATS / name, store_file())

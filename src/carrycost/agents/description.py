@@ -70,6 +70,7 @@ class Agent(NamedTuple):
     side_files: Callable[[str], list["Path"]] = lambda log: []  # which `read` takes in as well
     # By log: a word that changes with whatever else `read` looks up for it, if there is any.
     outside_marks: Callable[[list[str]], dict[str, str]] = lambda logs: {}
+    has_outside_usage: bool = False  # so `read` needs the stored log, in case that usage is gone
     reader: str = ""  # the module in its folder that has `read(path, options) -> Log`
     own_paths: str = ""  # a regex for the end of a path that only its logs have
     skipped_folders: str = ""  # likewise, for large folders that hold no log

@@ -3,7 +3,6 @@
 import re
 
 from carrycost.content.known_words import words
-from carrycost.content.patterns import pattern
 
 _MAX_PATH_CHARS = 500
 _EXTENSIONS = words(
@@ -20,12 +19,12 @@ _EXTENSIONS = words(
 )
 _BARE_NAMES = words("CHANGELOG CODEOWNERS Containerfile Dockerfile Gemfile Jenkinsfile Justfile "
                     "LICENSE Makefile Procfile README Rakefile Vagrantfile")  # fmt: skip
-_has_foreign_mark = pattern(r'[\x00-\x1f?"<>|]').search
+_has_foreign_mark = re.compile(r'[\x00-\x1f?"<>|]').search
 _SECRET_FORM = (
     r"://|^(?![A-Za-z]:[/\\])[^/\\]*?(?<!\d):"  # a URL, or user:password@host/database
     r"|(?:=|:(?!(?<=\d:)\d))[^/\\]*$"  # in a base name, a colon belongs only to a time of day
 )
-_is_absolute = pattern(r"[/\\~]|[A-Za-z]:[/\\]").match
+_is_absolute = re.compile(r"[/\\~]|[A-Za-z]:[/\\]").match
 
 
 def has_known_type(name: str) -> bool:

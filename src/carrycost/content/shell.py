@@ -37,7 +37,7 @@ _TOKEN = r"""(?xs)
         | [^\s;&|()<>'"`$\\@]++ | [$@] | \\. )++
     | ['"`].*                                          # a quote that never closes
 """
-_is_one_plain_command = pattern(r"[\w ./:=@*,+~-]*+").fullmatch
+_is_one_plain_command = re.compile(r"[\w ./:=@*,+~-]*+").fullmatch
 _ENDS = frozenset(("&&", "||", ";", "&", "\n", "(", ")", ";;"))
 
 Words = list[str]
@@ -117,9 +117,9 @@ _TWO_LEVELS = _names("gh glab aws az gcloud kubectl") | {
     *("docker compose", "go mod", "go tool", "uv pip", "uv tool"),
 }
 
-_is_assignment = pattern(r"\w+\+?=").match
-_is_subcommand = pattern(r"[a-z][a-z:._-]{0,22}[a-z]$|[a-z:-]*e2e$|s3$|ec2$").match
-_is_file = pattern(
+_is_assignment = re.compile(r"\w+\+?=").match
+_is_subcommand = re.compile(r"[a-z][a-z:._-]{0,22}[a-z]$|[a-z:-]*e2e$|s3$|ec2$").match
+_is_file = re.compile(
     r"[\w./\\~$:{}*@ -]*[\w*]\.[A-Za-z]\w{0,7}$|.*[/\\][\w.-]{2,}$|[A-Z]\w*file$"
 ).match
 _VERSION_SUFFIX = pattern(r"(?:(?<=python)|(?<=pip))[\d.]+(?:\.exe)?$|\.exe$")

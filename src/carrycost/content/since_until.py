@@ -1,5 +1,6 @@
 """Times as the user means them: the values of --since, --until and --split, and time zones."""
 
+import re
 from calendar import monthrange
 from collections.abc import Callable
 from datetime import date, datetime, timedelta, tzinfo
@@ -18,7 +19,7 @@ _YEAR_FIRST = pattern(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?|(\d{4})(\d\d)(
 _AGO = pattern(r"(\d{1,4})(min|h|d|w)")
 _UNIT_SECONDS = {"min": 60, "h": 3600, "d": _DAY, "w": 7 * _DAY}
 _NAMED_DAYS = {"today": "0d", "yesterday": "1d"}
-_HAS_OFFSET = pattern(r"[T ]\d\d:.*[-+Z]").search
+_HAS_OFFSET = re.compile(r"[T ]\d\d:.*[-+Z]").search
 _CONVERTIBLE = 2 * _DAY, 376_000 * _DAY  # 1970 to 2999, which every system can convert
 
 

@@ -100,7 +100,7 @@ def _place(entry: Entry) -> int:
 
 def period_of(group: list[OwnedLog]) -> tuple[int, int]:
     """Return the times of the first and the last request. The first is 0 if one has no time."""
-    outlines = [one for owned in group for one in owned.entry.outlines if one.packed_stems]
+    outlines = [one for owned in group for one in owned.entry.outlines if one.count]
     return min([one.first for one in outlines]), max([one.last for one in outlines])
 
 

@@ -121,7 +121,8 @@ class History:
     def span(self) -> tuple[int, int]:
         """Return the times of the first and the last request, whatever the filter; 0 if none."""
         outlines = (outline for entry in self.entries for outline in entry.outlines)
-        times = [time for outline in outlines for time in outline.times() if time]
+        ends = ((one.first, one.last) if one.first else one.times() for one in outlines)
+        times = [time for own in ends for time in own if time]
         times += self._exports.times() if self._exports else ()
         return min(times, default=0), max(times, default=0)
 

@@ -4,7 +4,7 @@ import struct
 from functools import cached_property
 from zlib import crc32
 
-from msgspec import Raw, Struct, msgpack, structs
+from msgspec import Raw, Struct, msgpack
 
 from carrycost.agents.registry import agent_of
 from carrycost.model.session import Request, Session
@@ -29,6 +29,7 @@ class Outline(Struct, array_like=True, dict=True):
     secondhand: list[int]  # indexes
     inherited: list[int]  # indexes of those that never pay
     repository: str = ""
+    # Stores before format 3 lack the rest, until their migration makes each outline anew.
     packed_stems: bytes = b""
     first: int = 0  # the time of its earliest request; 0 if one has no time
     last: int = 0
@@ -77,14 +78,10 @@ def outline_of(session: Session, agent: str) -> Outline:
         [index for index, request in enumerate(requests) if request.secondhand],
         [index for index, request in enumerate(requests) if request.inherited],
         session.repository,
-        *_summary(agent, keys, marks),
+        struct.pack(f"<{len(keys)}I", *map(crc32, map(str.encode, agent_of(agent).stems(keys)))),
+        time_of_mark(min(marks, default=0)),
+        time_of_mark(max(marks, default=0)),
     )
-
-
-def summarised(outline: Outline, agent: str) -> Outline:
-    """Add the fields that a stored outline may lack."""
-    stems, first, last = _summary(agent, outline.keys, outline.marks)
-    return structs.replace(outline, packed_stems=stems, first=first, last=last)
 
 
 def time_of_mark(mark: int) -> int:
@@ -94,12 +91,6 @@ def time_of_mark(mark: int) -> int:
 def prompt_of_mark(mark: int) -> int:
     """Return the prompt's size, less any whole multiple of about a million."""
     return mark % (1 << _PROMPT_BITS)
-
-
-def _summary(agent: str, keys: list[str], marks: list[int]) -> tuple[bytes, int, int]:
-    stems = map(crc32, map(str.encode, agent_of(agent).stems(keys)))
-    first, last = min(marks, default=0), max(marks, default=0)
-    return struct.pack(f"<{len(keys)}I", *stems), time_of_mark(first), time_of_mark(last)
 
 
 def _tokens(request: Request) -> int:

@@ -83,7 +83,10 @@ class StoreSync:
 
     def _with_earlier(self, file: LogFile) -> LogFile:
         _, _, row = self._unread[file.path]
-        if not (row and row.reading == self._reading(file.agent) and len(row.entry.outlines) > 1):
+        if row is None:
+            return file
+        may_reuse = row.reading == self._reading(file.agent) and len(row.entry.outlines) > 1
+        if not (may_reuse or (row.lasting and agent_of(file.agent).has_outside_usage)):
             return file
         self._store.fill([row])
         return file._replace(earlier=row.entry.packed)

@@ -153,5 +153,6 @@ def test_a_log_is_recognised_by_its_content_under_any_name():
 def test_a_subagents_description_that_comes_later_is_noticed():
     log = ClaudeLog().subagent().user().ask(write=1000).save(".")
     assert [row.name for row in carrycost.usage(".", by="subagent").rows] == ["(unnamed)"]
-    log.with_suffix(".meta.json").write_text('{"agentType": "Explore"}')
-    assert [row.name for row in carrycost.usage(".", by="subagent").rows] == ["Explore"]
+    for text, name in (("", "(unnamed)"), ('{"agentType": "Explore"}', "Explore")):
+        log.with_suffix(".meta.json").write_text(text)
+        assert [row.name for row in carrycost.usage(".", by="subagent").rows] == [name]

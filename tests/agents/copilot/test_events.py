@@ -188,3 +188,25 @@ def test_usage_stays_known_when_the_database_is_deleted(home):
     before = carrycost.usage().totals
     (log.parents[2] / "session-store.db").unlink()
     assert (before.requests, carrycost.usage().totals) == (2, before)
+
+
+@pytest.mark.parametrize("has_sums", [False, True])
+@pytest.mark.parametrize("read_again", [False, True])
+@pytest.mark.parametrize("rows", ["rowid = 1", "rowid = 2", "rowid = 3", "1", None])
+def test_usage_stays_as_it_was_when_rows_are_lost(home, monkeypatch, rows, read_again, has_sums):
+    log = CopilotRows().user().step(1000).bill("failed", 1500).step(2000, 900).step(6000, 1900)
+    database = (log.shutdown(4, 10_500, 2800) if has_sums else log).save(home).parents[
+        2
+    ] / "session-store.db"
+    before = carrycost.profile()
+    assert (before.totals.requests, before.totals.uncached_input) == (4, 7700)
+    if rows:
+        with closing(sqlite3.connect(database)) as db, db:
+            db.execute(f"DELETE FROM assistant_usage_events WHERE {rows}")
+    else:
+        database.unlink()
+    if read_again:  # as after an upgrade
+        monkeypatch.setenv("CARRYCOST_LOGS_BULK_MIN_CHARS", "3000")
+    after = carrycost.profile()
+    assert after.totals == before.totals
+    assert [(s.name, s.cost) for s in after.sources] == [(s.name, s.cost) for s in before.sources]

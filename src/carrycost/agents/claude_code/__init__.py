@@ -103,8 +103,13 @@ def description_of(log: str) -> str:
 
 
 def _outside_marks(logs: list[str]) -> dict[str, str]:
-    files = zip(logs, map(description_of, logs), strict=True)
-    return {log: "described" for log, file in files if file and os.access(file, os.R_OK)}
+    marks = {}
+    for log in logs:
+        if (file := description_of(log)) and os.access(file, os.R_OK):
+            with suppress(OSError):
+                status = os.stat(file)
+                marks[log] = f"{status.st_size}:{status.st_mtime_ns}"
+    return marks
 
 
 def _messages(keys: Iterable[str]) -> list[str]:

@@ -40,6 +40,7 @@ AGENT = Agent(
     usual_places=lambda: [home / "session-state" for home in _homes()],
     recognises=lambda path, head: b"session.start" in head and bool(_START.match(head)),
     outside_marks=_outside_marks,
+    has_outside_usage=True,
     reader="events",
     own_paths=r"session-state/[^/]+/events\.jsonl",
     skipped_folders="session-state/[^/]+/(?:files|checkpoints|research|rewind-[^/]+)",

@@ -1,7 +1,7 @@
 """Find the usage that older versions keep outside the conversation: in rows, or only in sums."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from carrycost.agents.copilot.records import CopilotUsage, ModelSums
 from carrycost.agents.database import column_text, snapshot
 from carrycost.agents.lines import Skips
 from carrycost.agents.values import milliseconds, usage_of
+from carrycost.model.session import Session
 from carrycost.model.usage import Usage
 
 _TABLE = "assistant_usage_events"
@@ -43,10 +44,35 @@ def stored_calls(log: Path, session: str, skips: Skips) -> dict[str, deque[Bille
             continue
         if usage and row.get("initiator") != b"compaction":
             time = milliseconds(column_text(row.get("created_at")))
-            key = f"copilot:{session}:{time}:{usage.prompt}"
-            call = BilledCall(key, time, column_text(row.get("model")), usage)
+            call = BilledCall(
+                _row_key(session, time, usage), time, column_text(row.get("model")), usage
+            )
             calls[column_text(row.get("agent_id"))].append(call)
     return calls
+
+
+def lost_calls(
+    earlier: list[Session], rows: Mapping[str, Iterable[BilledCall]]
+) -> tuple[dict[str, BilledCall], list[BilledCall]]:
+    """Return the calls that an earlier reading took from rows which the database has lost.
+
+    Those that an answer followed come first, by the answer's key.
+    """
+    present = {call.key for calls in rows.values() for call in calls}
+    answered, unanswered = {}, []
+    for session in earlier:
+        for one in session.requests:
+            if one.usage and (key := _row_key(session.id, one.time, one.usage)) not in present:
+                call = BilledCall(one.key, one.time, one.model, one.usage)
+                if one.key == key:
+                    unanswered.append(call)
+                elif one.inputs or one.outputs:  # a share of a run's sums has neither
+                    answered[one.key] = call
+    return answered, unanswered
+
+
+def _row_key(session: str, time: int, usage: Usage) -> str:
+    return f"copilot:{session}:{time}:{usage.prompt}"
 
 
 def row_marks(logs: list[str]) -> dict[str, str]:
@@ -58,7 +84,7 @@ def row_marks(logs: list[str]) -> dict[str, str]:
     checksums: dict[tuple[Path, str], int] = defaultdict(int)
     places = {log: (_database_of(Path(log)), Path(log).parent.name) for log in logs}
     for path in {path for path, _ in places.values()}:
-        with suppress(OSError):  # the reader tells of it
+        with suppress(OSError):  # while it is locked, an unchanged log stays as it was read
             for row in _rows(path, Skips()):
                 place = path, column_text(row.get("session_id"))
                 checksums[place] = crc32(msgspec.msgpack.encode(row), checksums[place])

@@ -6,7 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from carrycost.agents.copilot import NAME
-from carrycost.agents.copilot.billing import BilledCall, shares, shares_of_run, stored_calls
+from carrycost.agents.copilot.billing import (
+    BilledCall,
+    lost_calls,
+    shares,
+    shares_of_run,
+    stored_calls,
+)
 from carrycost.agents.copilot.records import (
     CopilotEvent,
     CopilotUsage,
@@ -93,6 +99,8 @@ class _Events:
         self._images: dict[str, str] = {}  # by asset id, until the result that holds it
         self._received: set[Usage] = set()  # which the database or a compaction may repeat
         self._rows: dict[str, deque[BilledCall]] | None = None  # loaded when they are needed
+        self._lost: dict[str, BilledCall] = {}  # rows that only the store has, by their answers
+        self._lost_unanswered: list[BilledCall] = []
         self._run: list[Request] = []  # the answers since the client started
         self._sums: dict[str, ModelSums] = {}
 
@@ -131,6 +139,8 @@ class _Events:
         for thread in self.threads.values():
             for call, line in thread.receipts.values():
                 thread.apart(*call, line, Role.SIDE)
+        for call in self._lost_unanswered:
+            self._main.apart(*call, self._line, Role.SIDE)
         for agent, rows in (self._rows or {}).items():
             for call in rows:
                 if call.time <= self._time and call.usage not in self._received:
@@ -219,6 +229,9 @@ class _Events:
         """An answer's row is the last that precedes it. Earlier ones got no answer."""
         if self._rows is None:
             self._rows = stored_calls(self._path, self._main.session.id, self._skips)
+            self._lost, self._lost_unanswered = lost_calls(self._options.earlier(), self._rows)
+        if key in self._lost:
+            return self._lost.pop(key)
         rows = self._rows.get(agent)
         while rows and rows[0].time <= self._time + _LATEST_ROW:
             call = rows.popleft()

@@ -18,6 +18,7 @@ from carrycost.history import cache
 from carrycost.history.store import rescue, tables
 from carrycost.history.store.rows import (
     VERSION,
+    WITH_ARGUMENTS,
     DamageError,
     Row,
     RowChange,
@@ -227,8 +228,9 @@ class Store:
         db: sqlite3.Connection,
         migration: Callable[[sqlite3.Connection], AbstractContextManager[None]],
     ) -> None:
-        if tables.version(db) < VERSION:
-            _clean_beside_the_store()
+        if (version := tables.version(db)) < VERSION:
+            if version == WITH_ARGUMENTS:
+                _clean_beside_the_store()
             with migration(db):
                 tables.migrate(db)
         self.losses = []

@@ -18,7 +18,7 @@ from msgspec import structs
 from carrycost.history.entry import digest_of, entry_of
 from carrycost.history.store import rows, tables
 from carrycost.history.store.deleted_requests import lost_sessions
-from carrycost.history.store.rows import VERSION, DamageError, Row, RowChange
+from carrycost.history.store.rows import VERSION, WITH_ARGUMENTS, DamageError, Row, RowChange
 from carrycost.model.session import Log
 
 _PREFIX, _SUFFIX = "store-damaged-", ".sqlite"
@@ -69,7 +69,7 @@ def take_over(db: sqlite3.Connection, path: str, saved: Salvage) -> None:
 def salvage(path: str) -> Salvage:
     """Read the lasting rows that still pass their checksums."""
     with open(path, "rb") as file:
-        is_old = 0 < int.from_bytes(file.read(100)[_VERSION_BYTES]) < VERSION
+        is_old = int.from_bytes(file.read(100)[_VERSION_BYTES]) == WITH_ARGUMENTS
     saved = _read(path, is_old)
     if saved.missing and not saved.rows and os.path.getsize(path) > tables.PAGE_BYTES:
         for repaired in _with_a_new_first_page(path):
@@ -108,7 +108,7 @@ def _read(path: str, is_old: bool) -> Salvage:
                 if lasting == 0 or (retired == 0 and os.path.isfile(log)):
                     lost.discard(number)
                 row, version = _row(db, columns)
-                is_old |= version < VERSION
+                is_old |= version == WITH_ARGUMENTS
                 intact += [tables.migrated(row, version)] if row.lasting else []
                 lost.discard(number)
         with _passing_over_damage():
@@ -141,7 +141,8 @@ def _row(db: sqlite3.Connection, columns: rows.Columns) -> tuple[Row, int]:
         raise DamageError
     entry = entry_of(msgspec.msgpack.decode(packed, type=Log))
     row = Row(entry.paths[0], entry.agent, "", "", columns[5] != 0, True, entry)
-    return tables.migrated(row, 1), VERSION  # its version is unknown, and cleaning does no harm
+    # Its version is unknown, and cleaning does no harm.
+    return tables.migrated(row, WITH_ARGUMENTS), VERSION
 
 
 @contextmanager

@@ -9,9 +9,9 @@ from msgspec import Struct, structs
 
 from carrycost.files.sqlite_damage import shows_damage
 from carrycost.history.entry import Entry, digest_of
-from carrycost.history.outline import summarised
 
-VERSION = 2  # of the store's format
+VERSION = 3  # of the store's format
+WITH_ARGUMENTS = 1  # the format whose signatures could hold a call's arguments
 
 Columns = tuple[int, str, str, str, str, int, int, int, bytes]
 _decode_head = msgspec.msgpack.Decoder(Entry).decode
@@ -73,8 +73,6 @@ def verified(columns: Columns) -> Columns:
 def row_of(columns: Columns) -> Row:
     number, path, agent, stamp, reading, lasting, retired, checksum, head = columns
     entry = _decode_head(head)
-    if entry.outlines and not entry.outlines[0].packed_stems:
-        entry.outlines = [summarised(outline, entry.agent) for outline in entry.outlines]
     return Row(path, agent, stamp, reading, lasting == 1, retired == 1, entry, number, checksum)
 
 

@@ -8,6 +8,7 @@ from msgspec import structs
 from carrycost.history.entry import entry_of
 from carrycost.history.store.rows import (
     VERSION,
+    WITH_ARGUMENTS,
     Row,
     RowChange,
     apply,
@@ -71,8 +72,9 @@ def migrate(db: sqlite3.Connection) -> None:
 def migrated(row: Row, written_as: int) -> Row:
     if written_as == VERSION:
         return row
-    from carrycost.history.redaction import clean_items
-
     log = row.entry.log()
-    clean_items(item for session in log.sessions for item in session.items)
+    if written_as == WITH_ARGUMENTS:
+        from carrycost.history.redaction import clean_items
+
+        clean_items(item for session in log.sessions for item in session.items)
     return structs.replace(row, entry=entry_of(log))
