@@ -198,7 +198,9 @@ class _DeletedLogs:
         self._by_stem: defaultdict[str, list[Row]] = defaultdict(list)
 
     def keep(self, row: Row) -> Row:
-        row.entry.gone, row.entry.skipped = True, []
+        row.entry.gone = True
+        # What could not be read stays unknown, unless a later version of the file can tell.
+        row.entry.skipped = [one for one in row.entry.skipped if one.damaged and not row.retired]
         if row.entry.outlines:
             self.rows[id(row)] = row
             self._by_name[row.path].append(row)
