@@ -112,6 +112,17 @@ def test_miss_that_nothing_explains_is_a_row_of_its_own(saved):
     assert prediction.modelled_cost + prediction.carried_over_cost == prediction.billed_cost
 
 
+def test_hit_after_the_ttl_is_carried_over_and_no_lever_saves_its_miss(saved):
+    log = ClaudeLog().user().ask(write=6000).user(prose(45_000)).ask(read=6000, write=45_000)
+    for prompt in (51_000, 51_100, 51_200):
+        log.wait(minutes=20).user().ask(read=prompt, write=100)
+    unchanged, longer = whatif(logs := saved(log)), whatif(logs, ttl="1h")
+
+    assert unchanged.carried_over_cost == Decimal("-0.528885")  # 153,300 at $0.30 and not $3.75
+    assert unchanged.replayed_cost == unchanged.billed_cost
+    assert longer.saving == Decimal("-0.115425")  # 51,300 tokens are written at $6 and not $3.75
+
+
 def test_text_that_the_client_never_cached_is_an_error_of_the_replay_and_no_miss(saved):
     log = ClaudeLog().user().ask(write=10_000).user(prose(5000)).ask(read=10_000, uncached=5010)
     prediction = whatif(saved(log.user().ask(read=10_000, write=5030)))

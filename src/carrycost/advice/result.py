@@ -100,9 +100,10 @@ class Prediction(Struct, frozen=True, kw_only=True):
     """The bill, its replay with the policy unchanged, and its replay with the levers applied.
 
     `replayed_cost` is `modelled_cost`, from sizes, times, models and TTLs, plus
-    `carried_over_cost` for logged misses that those do not explain. `saving` is `replayed_cost`
-    less `predicted_cost`, so that the replay's error mostly cancels; below zero it is a loss.
-    The range spans the `assumptions` and that error. Costs are None if nothing has a price.
+    `carried_over_cost` for logged misses and hits that those do not explain. `saving` is
+    `replayed_cost` less `predicted_cost`, so that the replay's error mostly cancels; below zero it
+    is a loss. The range spans the `assumptions` and that error. Costs are None if nothing has a
+    price.
     """
 
     billed_cost: Decimal | None

@@ -169,7 +169,7 @@ def _prediction_table(prediction: Prediction) -> Table:
         [
             "and carried over",
             money(prediction.carried_over_cost),
-            "logged misses that those do not explain",
+            "logged misses and hits that those do not explain",
         ],
     ]
     if prediction.changes:

@@ -24,7 +24,7 @@ class ReplayOutcome(Struct, array_like=True):
     """What a replay adds up to. Costs are in money units. Outcomes of different sessions merge."""
 
     modelled: int = 0  # from sizes, times, models and TTLs alone
-    carried_over: int = 0  # the logged misses that none of those explain
+    carried_over: int = 0  # the logged misses that none of those explain, less the late hits
     resized: int = 0  # items
     other_ttl: int = 0  # requests
     other_model: int = 0  # requests
@@ -194,7 +194,10 @@ class Replay:
         index, request, route, outcome = self.index, self.request, self.route, self.outcome
         recording, prompt, ttl = self.recording, context.prompt, self._ttl
         marks = context.breakpoints(ttl)
-        sent = self._caches[route.model].send(prompt, marks, link.time)
+        cache, held = self._caches[route.model], 0
+        if index in recording.late_hits and not route.changes_kind_of_cache:
+            held = cache.held(prompt, marks, recording.links[request.parent].time)
+        sent = cache.send(prompt, marks, link.time)
         if route.chooses_ttl:
             route.observe(prompt, marks, link.time)
         if not (recording.pays[index] and request.usage):
@@ -216,12 +219,14 @@ class Replay:
         if (miss := recording.unexplained_misses.get(index)) and not self._prevents(miss.cause):
             left = min(read, miss.still_read(context.carried, context.fixed))
             outcome.carried_over += route.cost(request, tokens, left, cached, output, ttl) - cost
+        elif held > read:
+            outcome.carried_over += route.cost(request, tokens, held, cached, output, ttl) - cost
         if percent := self._fetched_again.get(index):
             outcome.modelled += self.one_more_request(context) * percent // 100
         outcome.other_ttl += ttl != link.ttl
         if route.model != request.model:
             outcome.other_model += 1
-            outcome.other_cache += route.leaves_automatic_cache or route.joins_automatic_cache
+            outcome.other_cache += route.changes_kind_of_cache
             outcome.over_window += bool(route.window and tokens * route.ratio > route.window)
 
     def _prevents(self, cause: Cause) -> bool:

@@ -3,7 +3,7 @@
 How a prompt was split into read and written is erased here, before the items are even sized.
 Only a thread's first request keeps its split, since other sessions may have warmed its prefix.
 Logged misses that none of this explains are kept apart. A replay carries them over, in a row of
-their own, unless a lever removes their cause.
+their own, unless a lever removes their cause. So it does with hits that came after the TTL.
 """
 
 from collections.abc import Callable, Iterator
@@ -59,6 +59,7 @@ class Recording:
         self.fees = sum(extra.cost or 0 for extra in extras(bill))
         self.prices = bill.prices
         self.unexplained_misses = _unexplained_misses(bill, self)  # by request
+        self.late_hits = _late_hits(bill, self)
         self._found: dict[object, Any] = {}
 
     def once(self, find: Callable[["Recording"], T]) -> T:
@@ -166,3 +167,21 @@ def _unexplained_misses(bill: Bill, recording: Recording) -> dict[int, Unexplain
         read = max(0, cached - loss.tokens)
         found[loss.request] = UnexplainedMiss(loss.cause, read, cached, end[link.fixed])
     return found
+
+
+def _late_hits(bill: Bill, recording: Recording) -> set[int]:
+    """Return the requests that read most of their conversation, although its TTL had passed.
+
+    A cache may outlive its promise, and a log may not show a longer TTL. No lever can save the
+    miss that the model expects there.
+    """
+    trace, end = Trace(bill, recording.layout, recording.links), recording.layout.end
+    requests = enumerate(zip(bill.session.requests, recording.links, strict=True))
+    return {
+        index
+        for index, (request, link) in requests
+        if link.billed_before >= 0
+        and request.usage
+        and 2 * request.usage.cache_read > end[link.base] + end[link.fixed]
+        and certain_cause(trace, index) is Cause.EXPIRED
+    }

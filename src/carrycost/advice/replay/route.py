@@ -56,7 +56,8 @@ class Route:
         other_cache = cache_rules(logged).ttls != rules.ttls
         # An automatic cache takes no breakpoints, promises no TTL, and often misses unasked.
         self.leaves_automatic_cache = other_cache and not cache_rules(logged).breakpoints
-        self.joins_automatic_cache = other_cache and not rules.breakpoints
+        joins_automatic_cache = other_cache and not rules.breakpoints
+        self.changes_kind_of_cache = self.leaves_automatic_cache or joins_automatic_cache
         if other_cache:
             self._ttl = self._ttl or rules.ttls[0].milliseconds
         turns_caching_on = most == 0 and (self._ttl or self._chooser)

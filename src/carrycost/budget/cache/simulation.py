@@ -72,6 +72,10 @@ class PrefixCache:
                     for_12_hours += written
         return Usage(ends[-1] - covered, covered - read, read, 0, for_an_hour, for_12_hours)
 
+    def held(self, prompt: BlockPrompt, breakpoints: Sequence[Breakpoint], time: int) -> int:
+        """Return the tokens that a request at `time` would read, and leave the cache as it is."""
+        return prompt.ends[self._longest_hit(prompt.keys, sorted(breakpoints), time)]
+
     def keep(self, key: int, time: int, ttl: int) -> None:
         """Write or renew the entry for one of `Prompt.keys`. A live one's TTL never shortens."""
         if (life := self._entries.get(key)) and time <= life[0] + life[1]:
