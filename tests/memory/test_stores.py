@@ -159,6 +159,19 @@ def test_a_file_that_is_not_a_memory_is_refused_and_left_alone(home):
         assert path.read_bytes() == before
 
 
+def test_a_store_that_is_dropped_closes_its_file(home, monkeypatch):
+    opened, connect = [], sqlite3.connect
+
+    def noted(*arguments, **options):
+        opened.append(connect(*arguments, **options))
+        return opened[-1]
+
+    monkeypatch.setattr(sqlite3, "connect", noted)
+    assert SQLiteStore(home / "m.db").waiting() == []
+    with pytest.raises(sqlite3.ProgrammingError, match="closed database"):
+        opened[0].execute("SELECT 1")
+
+
 def test_a_locked_file_costs_a_request_its_memory_and_a_writer_nothing(home, caplog):
     Memory(store=SQLiteStore(home / "m.db")).set_preference("ann", "diet", "vegan")
     other = sqlite3.connect(home / "m.db", isolation_level=None)

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -42,6 +43,8 @@ class SQLiteStore:
         self.path = os.fspath(path) if path else os.path.join(private_folder(), "memory.db")
         self._lock = threading.Lock()
         self._connections: dict[int, sqlite3.Connection] = {}  # one must not cross a fork
+        # Not at exit, when another thread may still be writing.
+        weakref.finalize(self, _close, self._connections).atexit = False
         try:
             if self.path != ":memory:":
                 self.path = os.path.abspath(os.path.expanduser(self.path))
@@ -69,8 +72,7 @@ class SQLiteStore:
     def close(self) -> None:
         """Release the file. A later call opens it again."""
         with self._lock:
-            if db := self._connections.pop(os.getpid(), None):
-                db.close()
+            _close(self._connections)
 
     def _read(self, user: str, sections: Sequence[str]) -> Snapshot:
         query = "SELECT key, value FROM entries WHERE user = ? AND section = ?"
@@ -142,6 +144,11 @@ class SQLiteStore:
             raise
         finally:
             self._lock.release()
+
+
+def _close(connections: dict[int, sqlite3.Connection]) -> None:
+    if db := connections.pop(os.getpid(), None):
+        db.close()
 
 
 def _revision(db: sqlite3.Connection, user: str) -> str:
