@@ -16,6 +16,7 @@ from carrycost.history import cache
 from carrycost.history.entry import Entry
 from carrycost.history.history import LogOptions, selection_of
 from carrycost.history.limits import limits_file
+from carrycost.history.outline import bounding_times
 from carrycost.history.ownership import Address, settle
 from carrycost.history.selection import Selection
 from carrycost.history.store import hook_records
@@ -120,7 +121,7 @@ def store_status() -> StoreStatus:
     store = Store()
     rows = retried(store.rows)
     outlines = [outline for row in rows for outline in row.entry.outlines]
-    times = [time for outline in outlines for time in outline.times() if time]
+    times = bounding_times(outlines)
     return StoreStatus(
         path=store.path,
         version=retried(store.version),

@@ -20,6 +20,7 @@ from carrycost.history.discovery import Discovery
 from carrycost.history.entry import Entry, Owned
 from carrycost.history.gaps import require_readable, unread_logs
 from carrycost.history.kept import Analysis, CacheKey, KeptResults
+from carrycost.history.outline import bounding_times
 from carrycost.history.pool import Pool, Progress, can_fork, cores
 from carrycost.history.reading import Reading
 from carrycost.history.selection import TRIAL_FOLDER, Selection
@@ -120,9 +121,7 @@ class History:
 
     def span(self) -> tuple[int, int]:
         """Return the times of the first and the last request, whatever the filter; 0 if none."""
-        outlines = (outline for entry in self.entries for outline in entry.outlines)
-        ends = ((one.first, one.last) if one.first else one.times() for one in outlines)
-        times = [time for own in ends for time in own if time]
+        times = bounding_times(outline for entry in self.entries for outline in entry.outlines)
         times += self._exports.times() if self._exports else ()
         return min(times, default=0), max(times, default=0)
 

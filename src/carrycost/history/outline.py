@@ -1,6 +1,7 @@
 """What can be settled about a session without unpacking it."""
 
 import struct
+from collections.abc import Iterable
 from functools import cached_property
 from zlib import crc32
 
@@ -82,6 +83,12 @@ def outline_of(session: Session, agent: str) -> Outline:
         time_of_mark(min(marks, default=0)),
         time_of_mark(max(marks, default=0)),
     )
+
+
+def bounding_times(outlines: Iterable[Outline]) -> list[int]:
+    """Return some of the requests' times, with the first and the last among them."""
+    ends = ((one.first, one.last) if one.first else one.times() for one in outlines)
+    return [time for own in ends for time in own if time]
 
 
 def time_of_mark(mark: int) -> int:

@@ -195,9 +195,9 @@ def test_usage_stays_known_when_the_database_is_deleted(home):
 @pytest.mark.parametrize("rows", ["rowid = 1", "rowid = 2", "rowid = 3", "1", None])
 def test_usage_stays_as_it_was_when_rows_are_lost(home, monkeypatch, rows, read_again, has_sums):
     log = CopilotRows().user().step(1000).bill("failed", 1500).step(2000, 900).step(6000, 1900)
-    database = (log.shutdown(4, 10_500, 2800) if has_sums else log).save(home).parents[
-        2
-    ] / "session-store.db"
+    if has_sums:
+        log.shutdown(4, 10_500, 2800)
+    database = log.save(home).parents[2] / "session-store.db"
     before = carrycost.profile()
     assert (before.totals.requests, before.totals.uncached_input) == (4, 7700)
     if rows:

@@ -217,10 +217,12 @@ class Replay:
             read = max(read, min(shared, context.fixed))
         outcome.modelled += (cost := route.cost(request, tokens, read, cached, output, ttl))
         if (miss := recording.unexplained_misses.get(index)) and not self._prevents(miss.cause):
-            left = min(read, miss.still_read(context.carried, context.fixed))
-            outcome.carried_over += route.cost(request, tokens, left, cached, output, ttl) - cost
-        elif held > read:
-            outcome.carried_over += route.cost(request, tokens, held, cached, output, ttl) - cost
+            as_logged = min(read, miss.still_read(context.carried, context.fixed))
+        else:
+            as_logged = held if held > read else read
+        if as_logged != read:
+            logged_cost = route.cost(request, tokens, as_logged, cached, output, ttl)
+            outcome.carried_over += logged_cost - cost
         if percent := self._fetched_again.get(index):
             outcome.modelled += self.one_more_request(context) * percent // 100
         outcome.other_ttl += ttl != link.ttl

@@ -58,8 +58,9 @@ class Recording:
         # Money units for searches and server-side passes, which no lever changes.
         self.fees = sum(extra.cost or 0 for extra in extras(bill))
         self.prices = bill.prices
-        self.unexplained_misses = _unexplained_misses(bill, self)  # by request
-        self.late_hits = _late_hits(bill, self)
+        trace = Trace(bill, self.layout, self.links)
+        self.unexplained_misses = _unexplained_misses(trace, self.cache_use)  # by request
+        self.late_hits = _late_hits(trace)
         self._found: dict[object, Any] = {}
 
     def once(self, find: Callable[["Recording"], T]) -> T:
@@ -149,16 +150,15 @@ def _caches_past_memory_until(logged: Session, recording: Recording) -> int:
     return last if has_stopped else len(layout.end)
 
 
-def _unexplained_misses(bill: Bill, recording: Recording) -> dict[int, UnexplainedMiss]:
+def _unexplained_misses(trace: Trace, cache_use: CacheUse) -> dict[int, UnexplainedMiss]:
     """A miss counts only as far as it reaches below the modelled read.
 
     Only tokens that the log shows to have been cached can be missed. What a client never cached
     is no miss, so where the model takes it for cached, that counts as the replay's error.
     """
-    most = recording.cache_use.cached_up_to
-    trace, end, found = Trace(bill, recording.layout, recording.links), recording.layout.end, {}
+    most, end, found = cache_use.cached_up_to, trace.layout.end, {}
     for loss in losses(trace):
-        link = recording.links[loss.request]
+        link = trace.links[loss.request]
         # A change that the provider saw would have broken the cache without the pause too.
         was_changed = loss.diagnosed and loss.cause is not Cause.MODEL_SWITCHED
         if link.billed_before < 0 or (certain_cause(trace, loss.request) and not was_changed):
@@ -169,14 +169,14 @@ def _unexplained_misses(bill: Bill, recording: Recording) -> dict[int, Unexplain
     return found
 
 
-def _late_hits(bill: Bill, recording: Recording) -> set[int]:
+def _late_hits(trace: Trace) -> set[int]:
     """Return the requests that read most of their conversation, although its TTL had passed.
 
     A cache may outlive its promise, and a log may not show a longer TTL. No lever can save the
     miss that the model expects there.
     """
-    trace, end = Trace(bill, recording.layout, recording.links), recording.layout.end
-    requests = enumerate(zip(bill.session.requests, recording.links, strict=True))
+    end = trace.layout.end
+    requests = enumerate(zip(trace.bill.session.requests, trace.links, strict=True))
     return {
         index
         for index, (request, link) in requests

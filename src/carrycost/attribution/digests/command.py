@@ -13,9 +13,10 @@ HIDDEN = "…"
 
 _LONGEST_TO_QUOTE = 1000
 _QUOTED = r"""'[^']*+'|"(?:[^"\\]++|\\.)*+\""""
-_WORD = pattern(rf"""(?:[^\s'"\\;&|<>()`]++|\\.|{_QUOTED})++""", re.DOTALL)
+_WORD_TEXT = rf"""(?:[^\s'"\\;&|<>()`]++|\\.|{_QUOTED})++"""
+_WORD = pattern(_WORD_TEXT, re.DOTALL)
 # What must stay in front, for the caller's own shell to act on: cd there && NAME=value
-_SETTING = pattern(rf"(?:cd {_WORD.pattern} && )*+(?:\w+=(?:{_WORD.pattern})? +)*+", re.DOTALL)
+_SETTING = pattern(rf"(?:cd {_WORD_TEXT} && )*+(?:\w+=(?:{_WORD_TEXT})? +)*+", re.DOTALL)
 _CAT = pattern(r"cat ([\w./~][\w./~-]*)")
 
 _PLAIN_PATH = pattern(r"(?:[A-Za-z]:)?[\w./\\~ -]+")
